@@ -1,0 +1,28 @@
+/* From what the evaluator emits to a verified kernel. */
+#ifndef TINCT_PASSES_H
+#define TINCT_PASSES_H
+
+#include "tinct/ir.h"
+
+/*
+ * Finishes a draft. That is a kernel with a single task, in which the evaluator has written the
+ * whole body as it met it, with these freedoms beyond the IR's rules:
+ *
+ * - Any number of `parallel` regions stand at the top level, between any serial code. They may use
+ *   its values, variables and locals, which the passes recompute or move to the frame. `return`
+ *   outside them comes only after the last of them.
+ * - `atomic` may have a variable as its memory, with any offset. It may also be on a variable or a
+ *   local of the iteration itself, and is then made a plain update.
+ * - An access to a buffer may carry further operands: the indices of the cell. Accesses with one
+ * tag and one buffer whose indices differ in some position never touch the same byte.
+ * - A load that a bounds check protects directly follows that check, but for pure ops and other
+ * such loads. A `check` with `order` set to TINCT_ORDER_RELAXED guards nothing but those loads, and
+ * so is dropped or deferred with them when they feed only one side of a `select`.
+ * - Code may follow a jump in its region, and is dropped.
+ *
+ * Results are stores to the frame with tag 0, within `result_size`, which `frame_size` starts at.
+ * Parameters and site numbers are kept as they are.
+ */
+void run_passes(tinct_arena *arena, tinct_ir *draft);
+
+#endif
