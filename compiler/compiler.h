@@ -90,15 +90,11 @@ uint64_t field_offset(const field_info *field, uint32_t leaf, const int64_t *ind
 
 /* Kernels. */
 
-typedef enum parameter_kind {
-    PARAMETER_VALUE,
-    PARAMETER_ARRAY,
-    PARAMETER_TEMPLATE
-} parameter_kind;
+typedef enum argument_kind { ARGUMENT_VALUE, ARGUMENT_ARRAY, ARGUMENT_TEMPLATE } argument_kind;
 
 typedef struct parameter_info {
     const char *name;
-    parameter_kind kind;
+    argument_kind kind;
     const data_type *type; /* of a value, or of an array's elements; NULL if any will do */
     int32_t ndim;          /* of an array, without the axes of its elements; -1 if any will do */
     uint32_t fallback;     /* the default as a constant, or 0 */
@@ -134,7 +130,8 @@ typedef struct kernel_variant {
 
 #define NARROW_ARRAY_BYTES (UINT64_C(1) << 31)
 
-/* How to fill one parameter of the IR. An array's axes are followed by those of a tensor element. */
+/* How to fill one parameter of the IR. An array's axes are followed by those of a tensor element.
+ */
 typedef enum slot_kind {
     SLOT_TREE,   /* the buffer of tree number `source` */
     SLOT_SCALAR, /* the `type` at byte `at` of the value that is argument `source` */
