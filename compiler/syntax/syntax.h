@@ -4,7 +4,7 @@
 
 #include "tinct/arena.h"
 
-#define SYNTAX_MAX_BYTES (16 << 20)
+#define SYNTAX_MAX_BYTES (4 << 20)
 #define SYNTAX_MAX_NESTING 200 /* of blocks, brackets and prefix operators together */
 
 /*
@@ -185,6 +185,11 @@ void append_located(tinct_text *text, position at, const char *message);
 /* Raises TINCT_ERROR_COMPILE with such a message. */
 TINCT_PRINTF(3, 4)
 __attribute__((noreturn)) void raise_at(tinct_arena *arena, position at, const char *format, ...);
+
+/* The same with TINCT_ERROR_LIMIT. */
+TINCT_PRINTF(3, 4)
+__attribute__((noreturn)) void raise_limit_at(tinct_arena *arena, position at, const char *format,
+                                              ...);
 
 /* As written in source: "//", "not in". */
 const char *operator_spelling(operator_kind op);
