@@ -34,6 +34,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 add_subdirectory(abi)
+add_subdirectory(abi/settings)
+add_subdirectory(cache)
+add_subdirectory(plugins/common)
 
 if(TINCT_TESTS)
     enable_testing()
