@@ -1,4 +1,5 @@
 /* An entry's file: a header, then the code. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
