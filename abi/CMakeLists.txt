@@ -1,4 +1,5 @@
-add_library(tinct_abi STATIC arena.c ir.c scalar.c)
+add_library(tinct_abi STATIC
+    arena.c evaluate.c features.c ir.c literal.c print.c read.c scalar.c verify.c)
 add_library(Tinct::abi ALIAS tinct_abi)
 set_target_properties(tinct_abi PROPERTIES EXPORT_NAME abi)
 target_include_directories(tinct_abi PUBLIC

@@ -1,5 +1,7 @@
 /* The op table, and building and navigating functions. */
-#include "tinct/ir.h"
+#include <string.h>
+
+#include "internal.h"
 
 const tinct_op_info tinct_ops[TINCT_OP_COUNT] = {
 #define TINCT_OP(name, text, result, operands, types, attributes, effect)                          \
@@ -12,6 +14,17 @@ const tinct_op_info tinct_ops[TINCT_OP_COUNT] = {
 #include "tinct/ir_ops.def"
 #undef TINCT_OP
 };
+
+const char *const tinct_order_names[] = {"plain",   "relaxed", "acquire",
+                                         "release", "acq_rel", "seq_cst"};
+const char *const tinct_math_names[] = {"strict", "fused", "fast"};
+
+char tinct_op_operand(tinct_op op, uint32_t k)
+{
+    const char *letters = tinct_ops[op].operands;
+    size_t fixed = strcspn(letters, "*");
+    return letters[k < fixed ? k : fixed];
+}
 
 tinct_ref tinct_ir_append(tinct_arena *arena, tinct_function *function, tinct_inst inst)
 {

@@ -58,6 +58,9 @@ int64_t tinct_bits_to_integer(tinct_type type, uint64_t bits);
 uint64_t tinct_bits_from_float(tinct_type type, double value);
 double tinct_bits_to_float(tinct_type type, uint64_t bits);
 
+/* Appends a value as the text form writes it: exactly, and a NaN as its bits. */
+void tinct_bits_print(tinct_text *text, tinct_type type, uint64_t bits);
+
 /* Ops. */
 
 typedef enum tinct_op {
@@ -113,7 +116,8 @@ typedef struct tinct_op_info {
 
 extern const tinct_op_info tinct_ops[TINCT_OP_COUNT];
 
-/* As in C11. Only loads and stores can be plain; only integer ones can be anything else. */
+/* As in C11. Only loads and stores can be plain; only integer ones can be anything else. A fence is
+ * stronger than relaxed. */
 typedef enum tinct_order {
     TINCT_ORDER_PLAIN,
     TINCT_ORDER_RELAXED,
