@@ -1,0 +1,13 @@
+# This folder also builds on its own against an installed Tinct, as the start of a new backend.
+cmake_minimum_required(VERSION 3.22)
+set(name interp)
+if(NOT TARGET Tinct::abi)
+    project(Backend LANGUAGES C)
+    find_package(Tinct REQUIRED)
+    set(BACKEND_NAME interp CACHE STRING "The name by which hosts choose this backend")
+    set(name ${BACKEND_NAME})
+endif()
+
+tinct_add_plugin(${name} ops.c plugin.c run.c)
+target_compile_definitions(tinct-${name} PRIVATE BACKEND_NAME="${name}")
+target_link_libraries(tinct-${name} PRIVATE Tinct::runtime)
