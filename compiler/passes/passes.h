@@ -4,6 +4,8 @@
 
 #include "tinct/ir.h"
 
+enum { GUARDED_LOAD = 1 };
+
 /*
  * Finishes a draft. That is a kernel with a single task, in which the evaluator has written the
  * whole body as it met it, with these freedoms beyond the IR's rules:
@@ -14,14 +16,14 @@
  * - `atomic` may have a variable as its memory, with any offset. It may also be on a variable or a
  *   local of the iteration itself, and is then made a plain update.
  * - An access to a buffer may carry further operands: the indices of the cell. Accesses with one
- * tag and one buffer whose indices differ in some position never touch the same byte.
- * - A load that a bounds check protects directly follows that check, but for pure ops and other
- * such loads. A `check` with `order` set to TINCT_ORDER_RELAXED guards nothing but those loads, and
- * so is dropped or deferred with them when they feed only one side of a `select`.
+ *   tag and one buffer whose indices differ in some position never touch the same byte.
+ * - A `check` whose `order` is TINCT_ORDER_RELAXED guards nothing but the loads, up to the next
+ *   such check, whose `site` is GUARDED_LOAD. If they feed only sides of `select`s, it faults only
+ *   when one of those sides is chosen.
  * - Code may follow a jump in its region, and is dropped.
  *
  * Results are stores to the frame with tag 0, within `result_size`, which `frame_size` starts at.
- * Parameters and site numbers are kept as they are.
+ * Tags index tables, so they are small. Parameters and site numbers are kept as they are.
  */
 void run_passes(tinct_arena *arena, tinct_ir *draft);
 

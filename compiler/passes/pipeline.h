@@ -1,0 +1,80 @@
+/* The passes, in the order in which they first run. Each takes and leaves linked code. */
+#ifndef TINCT_PIPELINE_H
+#define TINCT_PIPELINE_H
+
+#include "passes.h"
+
+typedef struct pipeline {
+    tinct_arena *arena;
+    tinct_ir *ir;
+    tinct_function *code; /* the draft's task, or one of its functions */
+    uint32_t tag_count;
+} pipeline;
+
+void share_storage(pipeline *p);
+void forward_variables(pipeline *p);
+void defer_checks(pipeline *p);
+void reuse_loads(pipeline *p);
+void remove_dead_code(pipeline *p);
+void flatten_branches(pipeline *p);
+void demote_atomics(pipeline *p);
+void split_tasks(pipeline *p);
+
+/* For each instruction, whether an effect depends on it. */
+bool *find_live(const pipeline *p);
+
+/* A place in the frame, with a tag of its own. */
+typedef struct frame_slot {
+    uint32_t offset, tag; /* the tag is never 0 */
+} frame_slot;
+
+frame_slot add_frame_slot(pipeline *p, tinct_type type, uint32_t count);
+
+static inline tinct_effect effect_of(const tinct_inst *inst)
+{
+    return tinct_ops[inst->op].effect;
+}
+
+static inline bool is_access(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_LOAD || inst->op == TINCT_OP_STORE || inst->op == TINCT_OP_ATOMIC ||
+           inst->op == TINCT_OP_CAS;
+}
+
+static inline bool is_plain_load(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_LOAD && inst->order == TINCT_ORDER_PLAIN;
+}
+
+/* Whether it may change the memory with its tag, or learn of a change to it. */
+static inline bool disturbs_tag(const tinct_inst *inst)
+{
+    return is_access(inst) && !is_plain_load(inst);
+}
+
+/* The same, for memory with any tag. */
+static inline bool disturbs_all(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_CALL || inst->order > TINCT_ORDER_RELAXED;
+}
+
+static inline bool is_loop(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_LOOP || inst->op == TINCT_OP_FOR || inst->op == TINCT_OP_PARALLEL;
+}
+
+/* The `end` of the region that `opener` opens, past any `else`. */
+static inline tinct_ref region_end(const tinct_inst *code, tinct_ref opener)
+{
+    tinct_ref end = code[opener].end;
+    return code[end].op == TINCT_OP_ELSE ? code[end].end : end;
+}
+
+/* For each instruction, the opener of the region around it, or TINCT_NO_REF. An `else` and an `end`
+ * count as inside their region, and both sides of an `if` have the `if`. */
+tinct_ref *find_parents(const pipeline *p);
+
+/* Roughly the time that a pure op or a load takes, where an addition takes 1. */
+uint32_t cost_of(const tinct_inst *inst);
+
+#endif
