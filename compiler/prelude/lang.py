@@ -1,0 +1,32 @@
+"""Small functions of the language."""
+
+import math
+
+import tinct as ti
+
+
+def rsqrt(x: float) -> float:
+    return 1.0 / ti.sqrt(x)
+
+
+def randn(dt: type | None = None) -> float:
+    """A standard normal variate, by the Box-Muller transform."""
+    dt = float if dt is None else dt
+    if not ti._is_float(dt):
+        raise TypeError("randn needs a floating-point type")
+    radius = ti.sqrt(-2.0 * ti.log(1.0 - ti.random(dt)))
+    return radius * ti.cos(2 * math.pi * ti.random(dt))
+
+
+def frexp(x: float) -> tuple[float, int]:
+    """As in C: a fraction whose size is in [0.5, 1), and a power of two."""
+    dt = ti._dtype(x) if ti._is_float(ti._dtype(x)) else float
+    integer, digits, bias = {16: (ti.i16, 10, 15), 32: (ti.i32, 23, 127), 64: (ti.i64, 52, 1023)}[ti._bits(dt)]
+    x = ti.cast(x, dt)
+    subnormal = ti.abs(x) < 2.0 ** (1 - bias)
+    bits = ti.bit_cast(ti.select(subnormal, x * 2.0**digits, x), integer)
+    exponent = ((bits >> digits) & (2 * bias + 1)) - (bias - 1)
+    fraction = ti.bit_cast(ti.cast(bits - (exponent << digits), integer), dt)
+    ordinary = (x != 0) & (ti.abs(x) < math.inf)
+    power = ti.cast(exponent, ti.i32) - ti.select(subnormal, digits, 0)
+    return ti.select(ordinary, fraction, x), ti.select(ordinary, power, 0)
