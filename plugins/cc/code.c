@@ -1,0 +1,177 @@
+/* Targets, and loading a shared library from memory. */
+#include "code.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fenv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "emit.h"
+#include "toolchain.h"
+
+typedef struct code_header {
+    uint64_t interface; /* a hash of the structs that the code shares with the plugin */
+    uint64_t checksum;  /* of the library, since dlopen crashes on a damaged one */
+    char target[16];
+} code_header;
+
+#ifdef __x86_64__
+/* Each runs those before it. */
+static const char *const targets[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+
+static size_t native_level(void)
+{
+    if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt"))
+        return 0;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi2"))
+        return 1;
+    bool wide = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512cd");
+    return wide ? 3 : 2;
+}
+#else
+static const char *const targets[] = {CC_PROCESSOR};
+
+static size_t native_level(void)
+{
+    return 0;
+}
+#endif
+
+const char *native_target(void)
+{
+    return targets[native_level()];
+}
+
+static size_t level_of(const char *target)
+{
+    size_t level = 0;
+    while (level < TINCT_COUNT(targets) && strcmp(target, targets[level]) != 0)
+        level++;
+    return level;
+}
+
+void check_target(tinct_arena *arena, const char *target)
+{
+    if (level_of(target) < TINCT_COUNT(targets))
+        return;
+    tinct_text known = {.arena = arena};
+    for (size_t k = 0; k < TINCT_COUNT(targets); k++)
+        tinct_appendf(&known, "%s%s", k ? ", " : "", targets[k]);
+    tinct_raise(arena, TINCT_ERROR_UNSUPPORTED, "cc has no target \"%.200s\"; it has %s", target,
+                known.chars);
+}
+
+static uint64_t interface_hash(void)
+{
+    return XXH3_64bits(cc_launch_text, strlen(cc_launch_text));
+}
+
+tinct_text pack_code(const tinct_text *library, const char *target)
+{
+    code_header header = {interface_hash(), XXH3_64bits(library->chars, library->size), {0}};
+    (void)snprintf(header.target, sizeof header.target, "%s", target);
+    tinct_text code = {.arena = library->arena};
+    tinct_append(&code, (const char *)&header, sizeof header);
+    tinct_append(&code, library->chars, library->size);
+    return code;
+}
+
+static tinct_status check_code(const char *code, size_t size, tinct_error *error)
+{
+    code_header header = {0};
+    if (size > sizeof header)
+        memcpy(&header, code, sizeof header);
+    header.target[sizeof header.target - 1] = '\0';
+    if (header.interface != interface_hash())
+        return tinct_fail(error, TINCT_ERROR_UNSUPPORTED,
+                          "the code was not made by this version of the cc backend");
+    if (header.checksum != XXH3_64bits(code + sizeof header, size - sizeof header))
+        return tinct_fail(error, TINCT_ERROR_UNSUPPORTED, "the code is damaged");
+    if (level_of(header.target) > native_level())
+        return tinct_fail(error, TINCT_ERROR_UNSUPPORTED,
+                          "the code is for %s, and this machine is %s", header.target,
+                          native_target());
+    return TINCT_OK;
+}
+
+/*
+ * dlopen answers a path that it has seen with the library that it loaded then, and descriptors are
+ * reused. So the path spells out the file's inode, with "/" for a 0 and "./" for a 1. It names the
+ * process by number, as a debugger would take "self" for itself.
+ */
+static void *open_descriptor(int file, ino_t inode)
+{
+    char process[24] = "self";
+    (void)!readlink("/proc/self", memset(process, 0, sizeof process), sizeof process - 1);
+    char path[200];
+    char *end = stpcpy(stpcpy(stpcpy(path, "/proc/"), process), "/fd/");
+    for (; inode; inode /= 2)
+        end = stpcpy(end, inode % 2 ? "./" : "/");
+    (void)snprintf(end, (size_t)(path + sizeof path - end), "%d", file);
+    /* A library that was linked with -ffast-math changes the floating-point state as it loads. */
+    fenv_t hosts;
+    (void)fegetenv(&hosts);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    (void)fesetenv(&hosts);
+    return library;
+}
+
+static tinct_status open_library(tinct_program *program, const char *bytes, size_t size,
+                                 tinct_error *error)
+{
+    int file = memfd_create("tinct-cc", MFD_CLOEXEC);
+    struct stat status = {0};
+    int failure = file < 0 || fstat(file, &status) ? errno : write_whole(file, bytes, size);
+    if (!failure)
+        program->library = open_descriptor(file, status.st_ino);
+    if (file >= 0)
+        (void)close(file);
+    if (failure)
+        return tinct_fail(error, TINCT_ERROR_IO, "cannot put the code in a file: %s",
+                          strerror(failure));
+    program->kernel = program->library ? dlsym(program->library, CC_KERNEL_SYMBOL) : NULL;
+    if (!program->kernel) {
+        const char *cause = dlerror();
+        return tinct_fail(error, TINCT_ERROR_UNSUPPORTED, "cannot load what the C compiler made: %s",
+                          cause ? cause : "it has no kernel");
+    }
+    program->frame = malloc(program->kernel->frame_size + 1);
+    return program->frame ? TINCT_OK : tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+}
+
+tinct_status load_code(tinct_device *device, const void *code, size_t size, tinct_program **program,
+                       tinct_error *error)
+{
+    tinct_status status = check_code(code, size, error);
+    if (status)
+        return status;
+    tinct_program *loaded = calloc(1, sizeof *loaded);
+    if (!loaded)
+        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+    status = open_library(loaded, (const char *)code + sizeof(code_header),
+                          size - sizeof(code_header), error);
+    if (status)
+        release_code(device, loaded);
+    else
+        *program = loaded;
+    return status;
+}
+
+void release_code(tinct_device *device, tinct_program *program)
+{
+    (void)device;
+    if (program->library)
+        (void)dlclose(program->library);
+    free(program->frame);
+    free(program);
+}

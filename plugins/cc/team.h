@@ -1,0 +1,30 @@
+/* The threads that run parallel loops. */
+#ifndef TINCT_CC_TEAM_H
+#define TINCT_CC_TEAM_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdint.h>
+
+/* All zeros is a team that has not started. One thread uses it at a time. */
+typedef struct team {
+    pid_t process; /* in which the leader runs */
+    pthread_t leader;
+    sem_t begun, ended;
+    uint32_t count;
+    void (*work)(void *data, uint32_t k); /* NULL tells the leader to end */
+    void *data;
+} team;
+
+/* How many threads are worth having by default: 1 without OpenMP. */
+uint32_t team_default_size(void);
+
+/* Calls work(data, k) for each k below count; on the calling thread, if there can be no others. */
+void team_run(team *self, uint32_t count, void (*work)(void *data, uint32_t k), void *data);
+
+void team_stop(team *self);
+
+/* The bytes of stack that the calling thread has left. */
+size_t stack_room(void);
+
+#endif
