@@ -37,6 +37,7 @@ add_subdirectory(abi)
 add_subdirectory(abi/settings)
 add_subdirectory(cache)
 add_subdirectory(plugins/common)
+add_subdirectory(plugins/cc)
 add_subdirectory(plugins/interp)
 
 if(TINCT_TESTS)

@@ -9,3 +9,7 @@ function(tinct_add_test name)
     target_link_libraries(test_${name} PRIVATE PkgConfig::CMOCKA ${test_LIBRARIES})
     add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+add_subdirectory(cache)
+add_subdirectory(cc)
+add_subdirectory(common)

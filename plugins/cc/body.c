@@ -52,8 +52,8 @@ static void emit_check(emitter *e, const tinct_inst *inst)
 
 static void emit_call(emitter *e, tinct_ref ref, const tinct_inst *inst)
 {
-    emit_finish_if(
-        e, tinct_format(e->arena, "!tk_enter(worker, %u, %zu)", inst->site, e->frames[inst->index]));
+    emit_finish_if(e, tinct_format(e->arena, "!tk_enter(worker, %u, %zu)", inst->site,
+                                   e->frames[inst->index]));
     tinct_text call = {.arena = e->arena};
     if (e->facts[ref].used)
         tinct_appendf(&call, "const %s v%u = ", c_type(inst->type), ref);

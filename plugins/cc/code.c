@@ -142,7 +142,8 @@ static tinct_status open_library(tinct_program *program, const char *bytes, size
     program->kernel = program->library ? dlsym(program->library, CC_KERNEL_SYMBOL) : NULL;
     if (!program->kernel) {
         const char *cause = dlerror();
-        return tinct_fail(error, TINCT_ERROR_UNSUPPORTED, "cannot load what the C compiler made: %s",
+        return tinct_fail(error, TINCT_ERROR_UNSUPPORTED,
+                          "cannot load what the C compiler made: %s",
                           cause ? cause : "it has no kernel");
     }
     program->frame = malloc(program->kernel->frame_size + 1);

@@ -46,7 +46,8 @@ static bool combine_ends(tinct_op op, const fact *a, const fact *b, fact *result
 /* A loop that never runs may claim any range. */
 static fact counter_range(const fact *from, const fact *to)
 {
-    return (fact){.least = from->least, .most = to->most > from->least ? to->most - 1 : from->least};
+    return (fact){.least = from->least,
+                  .most = to->most > from->least ? to->most - 1 : from->least};
 }
 
 /* The range that an integer op would have if nothing wrapped. */
@@ -63,9 +64,7 @@ static bool unwrapped_range(const analysis *a, const tinct_inst *inst, fact *ran
         *range = counter_range(&facts[args[0]], &facts[args[1]]);
         return true;
     case TINCT_OP_FOR: *range = counter_range(&facts[args[0]], &facts[args[1]]); return true;
-    case TINCT_OP_CAST:
-        *range = facts[args[0]];
-        return a->body[args[0]].type < TINCT_U64;
+    case TINCT_OP_CAST: *range = facts[args[0]]; return a->body[args[0]].type < TINCT_U64;
     case TINCT_OP_ADD:
     case TINCT_OP_SUB:
     case TINCT_OP_MUL: return combine_ends(inst->op, &facts[args[0]], &facts[args[1]], range);
@@ -93,9 +92,8 @@ static void find_range(const analysis *a, tinct_ref at)
 static bool is_uniform(const analysis *a, tinct_ref at)
 {
     const tinct_inst *inst = &a->body[at];
-    bool uniform = inst->op != TINCT_OP_INDEX &&
-                   (tinct_ops[inst->op].effect == TINCT_EFFECT_PURE ||
-                    (inst->op == TINCT_OP_LOAD && at < a->parallel));
+    bool uniform = inst->op != TINCT_OP_INDEX && (tinct_ops[inst->op].effect == TINCT_EFFECT_PURE ||
+                                                  (inst->op == TINCT_OP_LOAD && at < a->parallel));
     for (uint32_t k = 0; k < inst->arg_count; k++)
         uniform = uniform && a->facts[inst->args[k]].uniform;
     return uniform;

@@ -99,5 +99,6 @@ static void cancel(tinct_device *device)
     tk_stop(&device->launch, TK_CANCELLED);
 }
 
-const tinct_executor_table cc_executor_table = {
-    TINCT_HEADER(tinct_executor_table), TINCT_HOST_MEMORY_SLOTS, .launch = launch, .cancel = cancel};
+const tinct_executor_table cc_executor_table = {TINCT_HEADER(tinct_executor_table),
+                                                TINCT_HOST_MEMORY_SLOTS, .launch = launch,
+                                                .cancel = cancel};

@@ -101,8 +101,8 @@ void apply_reductions(emitter *e)
         access a = access_for(e, inst, tinct_format(e->arena, "target%u", at));
         emit_line(e, "if (%s) {", a.at);
         e->depth++;
-        emit_update(e, &a, inst->update,
-                    tinct_format(e->arena, "(%s)total%u", c_type(a.type), at), "old");
+        emit_update(e, &a, inst->update, tinct_format(e->arena, "(%s)total%u", c_type(a.type), at),
+                    "old");
         e->depth--;
         emit_line(e, "}");
     }

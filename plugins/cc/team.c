@@ -1,7 +1,7 @@
 /*
  * OpenMP is entered only from a thread of our own, never from the host's. Its workers then inherit
- * blocked signals and end with that thread. And a child of fork, in which OpenMP would wait for ever
- * on the workers of the thread that forked, just starts another leader.
+ * blocked signals and end with that thread. And a child of fork, in which OpenMP would wait for
+ * ever on the workers of the thread that forked, just starts another leader.
  */
 #include "team.h"
 
@@ -52,7 +52,8 @@ static bool start(team *self)
     (void)sem_init(&self->begun, 0, 0);
     (void)sem_init(&self->ended, 0, 0);
     sigfillset(&all);
-    /* These belong to the thread that causes them, and blocking them would bypass a crash handler. */
+    /* These belong to the thread that causes them, and blocking them would bypass a crash handler.
+     */
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &hosts);

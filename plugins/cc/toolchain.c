@@ -1,6 +1,7 @@
 /*
- * The compiler runs in a private temporary folder, with no shell and no pipe. It inherits none of the
- * host's descriptors, blocked signals or ignored ones, and the terminal's signals do not reach it.
+ * The compiler runs in a private temporary folder, with no shell and no pipe. It inherits none of
+ * the host's descriptors, blocked signals or ignored ones, and the terminal's signals do not reach
+ * it.
  */
 #include "toolchain.h"
 
@@ -29,14 +30,22 @@ typedef struct build {
 
 toolchain default_toolchain(void)
 {
-    static const char *const compile[] = {"{compiler}", "-std=c11", "-O3", "-fPIC",
-                                          "-fno-math-errno", "-fno-trapping-math",
+    static const char *const compile[] = {"{compiler}",
+                                          "-std=c11",
+                                          "-O3",
+                                          "-fPIC",
+                                          "-fno-math-errno",
+                                          "-fno-trapping-math",
 #ifdef __x86_64__
                                           "-march={target}",
 #endif
-                                          "-c", "{input}", "-o", "{output}", NULL};
-    static const char *const link[] = {"{compiler}", "-shared", "{input}", "-o", "{output}", "-lm",
-                                       NULL};
+                                          "-c",
+                                          "{input}",
+                                          "-o",
+                                          "{output}",
+                                          NULL};
+    static const char *const link[] = {"{compiler}", "-shared", "{input}", "-o",
+                                       "{output}",   "-lm",     NULL};
     return (toolchain){"cc", compile, link};
 }
 
@@ -89,7 +98,8 @@ static const char *find_program(tinct_arena *arena, const char *name, struct sta
     for (folders = folders ? folders : "/usr/bin:/bin"; *folders;) {
         int length = (int)strcspn(folders, ":");
         const char *path = tinct_format(arena, "%.*s/%s", length, folders, name);
-        if (*folders == '/' && !stat(path, status) && S_ISREG(status->st_mode) && !access(path, X_OK))
+        if (*folders == '/' && !stat(path, status) && S_ISREG(status->st_mode) &&
+            !access(path, X_OK))
             return path;
         folders += length + (folders[length] == ':');
     }
@@ -179,8 +189,8 @@ static int spawn(const char *program, char *const *arguments, const char *log, p
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              POSIX_SPAWN_SETPGROUP);
     int failure = redirect(&actions, log);
     if (!failure)
         failure = posix_spawn(child, program, &actions, &attributes, arguments, environ);
@@ -189,8 +199,8 @@ static int spawn(const char *program, char *const *arguments, const char *log, p
     return failure;
 }
 
-/* Why the command failed, or NULL. A host that ignores SIGCHLD or reaps all children takes the status
- * away, and then only the output can tell. */
+/* Why the command failed, or NULL. A host that ignores SIGCHLD or reaps all children takes the
+ * status away, and then only the output can tell. */
 static const char *wait_for(const build *b, pid_t child)
 {
     int status = 0;
@@ -222,9 +232,10 @@ static void run(build *b, const char *const *command, const char *extra, const c
     pid_t child = 0;
     int failure = program ? spawn(program, arguments.items, log, &child) : ENOENT;
     if (failure)
-        tinct_raise(b->arena, TINCT_ERROR_UNAVAILABLE,
-                    "cannot run the C compiler \"%s\": %s; the cc setting \"compiler\" names another",
-                    name, strerror(failure));
+        tinct_raise(
+            b->arena, TINCT_ERROR_UNAVAILABLE,
+            "cannot run the C compiler \"%s\": %s; the cc setting \"compiler\" names another", name,
+            strerror(failure));
     const char *cause = wait_for(b, child);
     if (!cause)
         return;
@@ -266,8 +277,8 @@ tinct_text run_toolchain(const toolchain *tools, const tinct_text *source, const
     base = base && *base == '/' ? base : "/tmp";
     char *folder = tinct_format(arena, "%s/tinct-cc-XXXXXX", base);
     if (!mkdtemp(folder))
-        tinct_raise(arena, TINCT_ERROR_IO, "cannot make a folder for the C compiler in %s: %s", base,
-                    strerror(errno));
+        tinct_raise(arena, TINCT_ERROR_IO, "cannot make a folder for the C compiler in %s: %s",
+                    base, strerror(errno));
     build b = {arena, tools, source, target, folder, .assembly = assembly};
     tinct_error error;
     tinct_status status = tinct_protect(arena, build_in_folder, &b, &error);

@@ -7,7 +7,7 @@
 
 /* In a pattern $a and $b are the operands, $t is the type's name in the IR and $T in C, and $f is
  * the suffix of its maths functions. An op with no pattern is a function: of support/scalar.h for
- * integers, and of libm for floats. */
+ * integers, and of libm for floats. Integers that cannot overflow take the pattern for floats. */
 static const struct {
     const char *integer, *real;
 } patterns[TINCT_OP_COUNT] = {
@@ -23,7 +23,7 @@ static const struct {
     [TINCT_OP_NOT] = {"($T)~$a", NULL},
     [TINCT_OP_AND] = {"$a & $b", NULL},
     [TINCT_OP_OR] = {"$a | $b", NULL},
-    [TINCT_OP_XOR] = {"$a ^ ($T)$b", NULL},
+    [TINCT_OP_XOR] = {"$a ^ $b", NULL},
     [TINCT_OP_EQ] = {"$a == $b", "$a == $b"},
     [TINCT_OP_NE] = {"$a != $b", "$a != $b"},
     [TINCT_OP_LT] = {"$a < $b", "$a < $b"},
@@ -33,9 +33,9 @@ static const struct {
 
 const char *c_type(tinct_type type)
 {
-    static const char *const names[] = {"void",     "bool",    "int8_t",   "int16_t",  "int32_t",
-                                        "int64_t",  "uint8_t", "uint16_t", "uint32_t", "uint64_t",
-                                        "tk_f16",   "float",   "double"};
+    static const char *const names[] = {"void",    "bool",    "int8_t",   "int16_t",  "int32_t",
+                                        "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t",
+                                        "tk_f16",  "float",   "double"};
     return names[type];
 }
 
@@ -61,7 +61,8 @@ const char *c_literal(tinct_arena *arena, tinct_type type, uint64_t bits)
     case TINCT_I64:
         return value == INT64_MIN
                    ? "INT64_MIN"
-                   : tinct_format(arena, value < 0 ? "(-INT64_C(%" PRId64 "))" : "INT64_C(%" PRId64 ")",
+                   : tinct_format(arena,
+                                  value < 0 ? "(-INT64_C(%" PRId64 "))" : "INT64_C(%" PRId64 ")",
                                   value < 0 ? -value : value);
     default:
         return value == INT32_MIN
@@ -114,7 +115,8 @@ static const char *widen_half(tinct_arena *arena, const char *value)
 /* A double has over twice the digits of an f16, so rounding twice is as good as rounding once. */
 static const char *half_operation(tinct_arena *arena, tinct_op op, const char *a, const char *b)
 {
-    const char *wide = c_operation(arena, op, TINCT_F64, widen_half(arena, a), widen_half(arena, b));
+    const char *wide =
+        c_operation(arena, op, TINCT_F64, widen_half(arena, a), widen_half(arena, b));
     return tinct_ops[op].result == 'B' ? wide : tinct_format(arena, "tk_f16_from_f64(%s)", wide);
 }
 
