@@ -9,6 +9,7 @@ typedef struct pipeline {
     tinct_ir *ir;
     tinct_function *code; /* the draft's task, or one of its functions */
     uint32_t tag_count;
+    struct rewriter *spent; /* holds the code that the last pass replaced, for its memory */
 } pipeline;
 
 void share_storage(pipeline *p);

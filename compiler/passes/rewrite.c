@@ -16,13 +16,22 @@ rewriter begin_rewrite(pipeline *p)
                   .out = {.params = p->code->params, .result = p->code->result},
                   .buckets = TINCT_NEW(p->arena, uint32_t, buckets),
                   .bucket_mask = buckets - 1};
-    r.out.body.capacity = count + count / 8 + 16;
-    r.out.body.items = TINCT_NEW(p->arena, tinct_inst, r.out.body.capacity);
+    if (p->spent) {
+        r.out.body = p->spent->out.body;
+        r.known = p->spent->known;
+        r.out.body.count = r.known.count = 0;
+    }
+    if (r.out.body.capacity < count) {
+        r.out.body.capacity = count + count / 4;
+        r.out.body.items = TINCT_NEW(p->arena, tinct_inst, r.out.body.capacity);
+    }
     return r;
 }
 
 void finish_rewrite(rewriter *r)
 {
+    r->p->spent = tinct_clone(r->p->arena, r, 1, sizeof *r);
+    r->p->spent->out = *r->p->code;
     *r->p->code = r->out;
     tinct_ir_link(r->p->arena, r->p->code);
 }

@@ -88,8 +88,11 @@ static void add_statement(generator *g, scope *s);
 static void add_block(generator *g, scope s)
 {
     s.depth++;
+    tinct_ref variable = PICK(g, s.variables), saved = EMIT(g->d, GET, I32, variable);
     for (uint32_t count = 1 + below(g, 4); count > 0; count--)
         add_statement(g, &s);
+    if (below(g, 2))
+        EMIT(g->d, SET, VOID, variable, saved);
     if (s.in_loop && !below(g, 4))
         emit(g->d, (tinct_inst){.op = below(g, 2) ? TINCT_OP_BREAK : TINCT_OP_CONTINUE});
     else if (s.in_parallel && !below(g, 12))
