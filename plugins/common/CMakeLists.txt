@@ -1,1 +1,4 @@
 add_subdirectory(runtime)
+if(TINCT_LLVM_FOUND)
+    add_subdirectory(llvm)
+endif()

@@ -1,9 +1,9 @@
-add_library(tinct_runtime STATIC host_memory.c host_transfer.c memory_limit.c pool.c)
+add_library(tinct_runtime STATIC codegen.c host_memory.c host_transfer.c machine.c pool.c)
 add_library(Tinct::runtime ALIAS tinct_runtime)
 set_target_properties(tinct_runtime PROPERTIES EXPORT_NAME runtime)
 target_include_directories(tinct_runtime PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_link_libraries(tinct_runtime PUBLIC tinct_abi tinct_settings)
+target_link_libraries(tinct_runtime PUBLIC tinct_abi tinct_settings ${CMAKE_DL_LIBS})
 
 install(TARGETS tinct_runtime EXPORT Tinct)
 install(DIRECTORY include/ TYPE INCLUDE)

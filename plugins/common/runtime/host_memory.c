@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "memory_limit.h"
 #include "tinct/arena.h"
+#include "tinct/machine.h"
 
 enum {
     SMALLEST_MAPPING = 64 << 10,

@@ -1,0 +1,59 @@
+# Finds LLVM, and builds the half of a plugin that needs it.
+option(TINCT_STATIC_LLVM "Link LLVM into the code generators, so that they need none installed" OFF)
+find_program(TINCT_LLVM_CONFIG
+    NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22 llvm-config
+    DOC "The llvm-config of LLVM 19 to 22")
+
+function(tinct_ask_llvm result)
+    execute_process(COMMAND ${TINCT_LLVM_CONFIG} ${ARGN} COMMAND_ERROR_IS_FATAL ANY
+        OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE)
+    separate_arguments(answer UNIX_COMMAND "${answer}")
+    set(${result} ${answer} PARENT_SCOPE)
+endfunction()
+
+set(TINCT_LLVM_FOUND FALSE)
+if(TINCT_LLVM_CONFIG)
+    tinct_ask_llvm(TINCT_LLVM_VERSION --version)
+    tinct_ask_llvm(TINCT_LLVM_INCLUDE_DIR --includedir)
+    if(TINCT_LLVM_VERSION VERSION_GREATER_EQUAL 19)
+        set(TINCT_LLVM_FOUND TRUE)
+    endif()
+endif()
+
+function(tinct_link_llvm target component)
+    tinct_ask_llvm(folder --libdir)
+    if(TINCT_STATIC_LLVM)
+        tinct_ask_llvm(libraries --link-static --libs --system-libs
+            passes linker irreader bitwriter ${component})
+        target_link_libraries(${target} PRIVATE -L${folder} ${libraries} stdc++)
+        target_link_options(${target} PRIVATE LINKER:--gc-sections,--as-needed)
+    else()
+        tinct_ask_llvm(libraries --link-shared --libfiles)
+        target_link_libraries(${target} PRIVATE ${libraries})
+        set_property(TARGET ${target} PROPERTY INSTALL_RPATH ${folder})
+    endif()
+endfunction()
+
+# tinct_add_codegen(NAME COMPONENT SOURCE...) gives the plugin NAME its other half, the target
+# tinct-NAME-codegen. COMPONENT is LLVM's name for the architecture, such as nvptx.
+function(tinct_add_codegen name component)
+    set(half tinct-${name}-codegen)
+    add_library(${half} MODULE ${ARGN})
+    set_target_properties(${half} PROPERTIES
+        OUTPUT_NAME tinct-${name}
+        C_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tinct/codegen)
+    target_include_directories(${half} SYSTEM PRIVATE ${TINCT_LLVM_INCLUDE_DIR})
+    target_link_libraries(${half} PRIVATE Tinct::llvm)
+    tinct_link_llvm(${half} ${component})
+    target_link_options(${half} PRIVATE
+        LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/codegen.map)
+    install(TARGETS ${half} LIBRARY DESTINATION lib/tinct/codegen)
+
+    set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}_codegen_build.c)
+    add_custom_command(OUTPUT ${stamp} DEPENDS ${half} VERBATIM
+        COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:${half}> -DLLVM=${TINCT_LLVM_VERSION}
+            -DOUTPUT=${stamp} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/TinctStamp.cmake)
+    target_sources(tinct-${name} PRIVATE ${stamp})
+    target_link_libraries(tinct-${name} PRIVATE Tinct::runtime)
+endfunction()

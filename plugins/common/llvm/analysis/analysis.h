@@ -1,0 +1,40 @@
+/* What the parts of the analysis share. */
+#ifndef TINCT_ANALYSIS_H
+#define TINCT_ANALYSIS_H
+
+#include "tinct/facts.h"
+
+typedef struct analysis {
+    tinct_arena *arena;
+    facts *known;
+    fact *of;
+    const tinct_inst *body;
+    const tinct_inst *parallel; /* NULL before it, and in serial code */
+    tinct_ref *checked_until;   /* by value: up to where a check has shown it is not negative */
+    tinct_ref open[TINCT_IR_MAX_NESTING];
+    uint32_t open_count;
+    bool changed; /* something that earlier instructions relied on */
+
+    /* Only for the interior of a row. */
+    const facts *everywhere;
+    double *typical; /* by value: a guess at it in the middle of the box */
+    bool *pinned;    /* by value: a constraint already keeps it from wrapping */
+} analysis;
+
+range type_range(tinct_type type);
+
+/* Sets the range of a value, and `same` if the ranges show that it equals an operand. */
+void find_range(analysis *a, tinct_ref at);
+
+/* Sets the shape and stride of a pure op with operands. */
+void find_shape(analysis *a, tinct_ref at);
+
+/* Whether a linear value cannot wrap between one lane and the next. */
+bool is_steady(const facts *known, tinct_ref value);
+
+bool is_widening(const analysis *a, const tinct_inst *inst);
+
+/* Improves the fact about a row-level op if a constraint can, and adds that constraint. */
+void assume_interior(analysis *a, tinct_ref at);
+
+#endif

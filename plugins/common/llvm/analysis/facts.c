@@ -1,0 +1,214 @@
+/*
+ * The walk that finds facts. It starts by hoping that every variable is uniform and every loop is
+ * left by all lanes together, and walks again whenever that proves wrong.
+ */
+#include "analysis.h"
+
+#include <string.h>
+
+tinct_ref region_end(const tinct_function *function, tinct_ref opener)
+{
+    const tinct_inst *body = function->body.items;
+    tinct_ref end = body[opener].end;
+    return body[end].op == TINCT_OP_ELSE ? body[end].end : end;
+}
+
+tinct_ref next_live(const facts *known, tinct_ref at)
+{
+    const tinct_inst *inst = &known->function->body.items[at];
+    bool skipped = inst->op == TINCT_OP_IF ? !known->of[inst->args[0]].range.high
+                                           : inst->op == TINCT_OP_ELSE && !known->of[at].range.high;
+    return skipped ? inst->end : at + 1;
+}
+
+static void raise_flag(analysis *a, bool *flag)
+{
+    a->changed |= !*flag;
+    *flag = true;
+}
+
+static void copy_shape(fact *to, const fact *from)
+{
+    to->shape = from->shape;
+    to->stride = from->stride;
+    to->likely = from->likely;
+}
+
+/* For a value that starts out as `first` and then goes its own way in each lane. */
+static void vary_from(fact *to, const fact *first)
+{
+    to->shape = SHAPE_VARYING;
+    to->stride = first->stride;
+    to->likely = first->stride != 0;
+}
+
+static void visit_pure(analysis *a, tinct_ref at)
+{
+    const tinct_inst *inst = &a->body[at];
+    fact *f = &a->of[at];
+    f->level = inst->op == TINCT_OP_INDEX ? LEVEL_ROW : LEVEL_TASK;
+    for (uint32_t k = 0; k < inst->arg_count; k++)
+        if (a->of[inst->args[k]].level > f->level)
+            f->level = a->of[inst->args[k]].level;
+    if (f->same != TINCT_NO_REF)
+        copy_shape(f, &a->of[f->same]);
+    else if (inst->op == TINCT_OP_INDEX && inst->index == a->known->axis && a->known->lanes > 1)
+        copy_shape(f, &(fact){.shape = SHAPE_LINEAR, .stride = 1});
+    else if (inst->arg_count)
+        find_shape(a, at);
+    if (is_constant(f))
+        copy_shape(f, &(fact){.shape = SHAPE_UNIFORM});
+}
+
+static void visit_set(analysis *a, tinct_ref at)
+{
+    const tinct_inst *inst = &a->body[at];
+    fact *variable = &a->of[inst->args[0]];
+    a->of[at].masked = a->of[at].depth > variable->depth;
+    if (a->of[at].masked || a->of[inst->args[1]].shape != SHAPE_UNIFORM)
+        raise_flag(a, &variable->masked);
+}
+
+static void visit_for(analysis *a, tinct_ref at)
+{
+    const tinct_ref *bounds = a->body[at].args;
+    const fact *first = &a->of[bounds[0]];
+    fact *f = &a->of[at];
+    bool same_trips = is_steady(a->known, bounds[0]) && is_steady(a->known, bounds[1]) &&
+                      first->stride == a->of[bounds[1]].stride;
+    f->masked |= !same_trips;
+    if (same_trips || first->shape == SHAPE_UNIFORM)
+        copy_shape(f, first);
+    else
+        vary_from(f, first);
+}
+
+static void visit_jump(analysis *a, tinct_ref at)
+{
+    uint32_t inside = a->open_count; /* the outermost region that the jump leaves */
+    bool is_return = a->body[at].op == TINCT_OP_RETURN;
+    while (inside && (is_return || a->body[a->open[inside - 1]].op == TINCT_OP_IF))
+        inside--;
+    fact *loop = is_return ? NULL : &a->of[a->open[inside - 1]];
+    if (a->of[at].depth <= (loop ? loop->depth : 0))
+        return;
+    a->of[at].masked = true;
+    if (loop)
+        raise_flag(a, &loop->masked);
+    for (; inside < a->open_count; inside++)
+        a->of[a->open[inside]].leaks = true;
+}
+
+/* Notes the indices that a passed check has shown to be in bounds. */
+static void note_checked(analysis *a, tinct_ref condition, tinct_ref until, uint32_t budget)
+{
+    const tinct_inst *inst = &a->body[condition];
+    if (inst->op == TINCT_OP_INSIDE && a->checked_until[inst->args[0]] < until)
+        a->checked_until[inst->args[0]] = until;
+    if (inst->op == TINCT_OP_AND && budget) {
+        note_checked(a, inst->args[0], until, budget - 1);
+        note_checked(a, inst->args[1], until, 0);
+    }
+}
+
+static void visit_check(analysis *a, tinct_ref at)
+{
+    tinct_ref opener = a->open_count ? a->open[a->open_count - 1] : TINCT_NO_REF;
+    if (opener == TINCT_NO_REF)
+        return;
+    tinct_ref end = a->body[opener].end;
+    note_checked(a, a->body[at].args[0], end > at ? end : a->body[end].end, TINCT_IR_MAX_AXES);
+}
+
+static void visit_effect(analysis *a, tinct_ref at)
+{
+    const tinct_inst *inst = &a->body[at];
+    fact *f = &a->of[at];
+    const shape own = a->known->lanes > 1 ? SHAPE_VARYING : SHAPE_UNIFORM;
+    switch (inst->op) {
+    case TINCT_OP_VAR:
+        if (f->masked || a->of[inst->args[0]].shape != SHAPE_UNIFORM)
+            vary_from(f, &a->of[inst->args[0]]);
+        break;
+    case TINCT_OP_GET: copy_shape(f, &a->of[inst->args[0]]); break;
+    case TINCT_OP_SET: visit_set(a, at); break;
+    case TINCT_OP_LOAD:
+        if (a->of[inst->args[0]].shape || a->of[inst->args[1]].shape)
+            f->shape = SHAPE_VARYING;
+        break;
+    case TINCT_OP_LOCAL:
+    case TINCT_OP_SCRATCH:
+    case TINCT_OP_ATOMIC:
+    case TINCT_OP_CAS:
+    case TINCT_OP_CALL: f->shape = own; break;
+    case TINCT_OP_IF: f->masked = a->of[inst->args[0]].shape != SHAPE_UNIFORM; break;
+    case TINCT_OP_ELSE:
+        f->range.high = !a->of[a->body[a->open[a->open_count - 1]].args[0]].range.low;
+        break;
+    case TINCT_OP_FOR: visit_for(a, at); break;
+    case TINCT_OP_PARALLEL: a->parallel = inst; break;
+    case TINCT_OP_BREAK:
+    case TINCT_OP_CONTINUE:
+    case TINCT_OP_RETURN: visit_jump(a, at); break;
+    case TINCT_OP_CHECK: visit_check(a, at); break;
+    default: break;
+    }
+}
+
+static void visit(analysis *a, tinct_ref at, bool before_loop)
+{
+    const tinct_inst *inst = &a->body[at];
+    fact *f = &a->of[at];
+    const fact *around = a->open_count ? &a->of[a->open[a->open_count - 1]] : &(fact){0};
+    *f = (fact){.level = before_loop ? LEVEL_TASK : LEVEL_BODY,
+                .masked = f->masked,
+                .depth = around->depth + around->masked};
+    find_range(a, at);
+    if (tinct_ops[inst->op].effect == TINCT_EFFECT_PURE)
+        visit_pure(a, at);
+    else
+        visit_effect(a, at);
+    if (a->everywhere && f->level != LEVEL_BODY)
+        assume_interior(a, at);
+    if (tinct_ops[inst->op].effect == TINCT_EFFECT_OPENS)
+        a->open[a->open_count++] = at;
+    a->open_count -= inst->op == TINCT_OP_END;
+}
+
+static facts *analyse(analysis *a, facts setting)
+{
+    uint32_t count = setting.function->body.count;
+    tinct_ref loop = tinct_ir_parallel(setting.function);
+    setting.loop = loop == TINCT_NO_REF ? NULL : &setting.function->body.items[loop];
+    a->known = tinct_clone(a->arena, &setting, 1, sizeof setting);
+    a->of = a->known->of = TINCT_NEW(a->arena, fact, count);
+    a->body = setting.function->body.items;
+    a->checked_until = TINCT_NEW(a->arena, tinct_ref, count);
+    a->pinned = TINCT_NEW(a->arena, bool, count);
+    do {
+        a->changed = false;
+        a->parallel = NULL;
+        a->known->constraints.count = 0;
+        memset(a->checked_until, 0, count * sizeof *a->checked_until);
+        memset(a->pinned, 0, count * sizeof *a->pinned);
+        for (tinct_ref at = 0; at < count; at = next_live(a->known, at))
+            visit(a, at, setting.loop && !a->parallel);
+    } while (a->changed);
+    return a->known;
+}
+
+facts *find_facts(tinct_arena *arena, const tinct_function *function, uint32_t lanes, uint32_t axis)
+{
+    analysis a = {.arena = arena};
+    return analyse(&a, (facts){.function = function, .lanes = lanes, .axis = axis});
+}
+
+facts *find_interior_facts(tinct_arena *arena, const facts *everywhere)
+{
+    const tinct_function *task = everywhere->function;
+    analysis a = {.arena = arena,
+                  .everywhere = everywhere,
+                  .typical = TINCT_NEW(arena, double, task->body.count)};
+    return analyse(&a,
+                   (facts){.function = task, .lanes = everywhere->lanes, .axis = everywhere->axis});
+}

@@ -1,0 +1,119 @@
+/*
+ * What the lowering knows about each instruction when consecutive iterations of a parallel loop run
+ * side by side, one in each lane of a vector. With one lane, every value is uniform.
+ */
+#ifndef TINCT_FACTS_H
+#define TINCT_FACTS_H
+
+#include "tinct/ir.h"
+
+__extension__ typedef __int128 wide;
+
+/* Bounds, both included, on an integer or a u1. They hold wherever the value is computed. */
+typedef struct range {
+    wide low, high;
+} range;
+
+typedef enum shape {
+    SHAPE_UNIFORM, /* the same in every active lane */
+    SHAPE_LINEAR,  /* lane k holds lane 0 plus k times the stride, wrapped to the type */
+    SHAPE_VARYING
+} shape;
+
+/* How early a value can be computed. */
+typedef enum level {
+    LEVEL_TASK, /* before the loop */
+    LEVEL_ROW,  /* from the loop's indices alone */
+    LEVEL_BODY
+} level;
+
+/* A `var` has the shape of its contents, and a `for` that of its counter. */
+typedef struct fact {
+    range range;
+    shape shape;
+    level level;
+    int64_t stride;
+    bool likely;     /* it varies, but usually has this stride, as a clamped index does */
+    bool one_period; /* a `mod` whose dividend is one divisor too large */
+    bool masked;     /* a region that lanes enter or leave separately; a jump or `set` in one */
+    bool leaks;      /* a region whose end some lanes miss, because of a masked jump */
+    tinct_ref same;  /* an earlier value that it equals, or TINCT_NO_REF */
+    uint32_t depth;  /* how many masked regions enclose it */
+} fact;
+
+/* small + gap <= times * large, without wrapping. TINCT_NO_REF stands for zero. */
+typedef struct constraint {
+    tinct_ref small, large;
+    int64_t gap, times;
+} constraint;
+
+typedef struct facts {
+    const tinct_function *function;
+    const tinct_inst *loop; /* its `parallel`, or NULL */
+    uint32_t lanes;
+    uint32_t axis;                      /* of the parallel loop, along which the lanes lie */
+    fact *of;                           /* by instruction */
+    TINCT_LIST(constraint) constraints; /* on row-level values: where these facts hold */
+} facts;
+
+/* Facts that hold in every iteration. */
+facts *find_facts(tinct_arena *arena, const tinct_function *function, uint32_t lanes,
+                  uint32_t axis);
+
+/* Stronger facts for the interior of a row, where boundary tests, clamps, wrapped indices and
+ * bounds checks all come out the usual way. */
+facts *find_interior_facts(tinct_arena *arena, const facts *everywhere);
+
+static inline bool is_constant(const fact *known)
+{
+    return known->range.low == known->range.high;
+}
+
+static inline bool is_library_maths(tinct_op op)
+{
+    return op >= TINCT_OP_EXP && op <= TINCT_OP_POW;
+}
+
+/* The instruction after `at` that can run: the side of an `if` that is never taken is left out. */
+tinct_ref next_live(const facts *known, tinct_ref at);
+
+/* The `end` of the region that `opener` opens, past any `else`. */
+tinct_ref region_end(const tinct_function *function, tinct_ref opener);
+
+/* A bound on how often a `for` repeats. */
+wide most_trips(const facts *known, const tinct_inst *loop);
+
+/* A bound on the length of an axis of the parallel loop, and at least 1. */
+wide most_extent(const facts *known, uint32_t axis);
+
+#define MAX_ACCUMULATORS 64
+#define MAX_COPIES 8
+#define NO_ACCUMULATOR UINT32_MAX
+#define NO_COPY UINT32_MAX
+
+/* A buffer that a task only scatters into, so that each thread can do so in a copy of its own. */
+typedef struct private_copy {
+    uint32_t param;
+    tinct_op update;
+    tinct_type type;
+} private_copy;
+
+typedef struct update_plan {
+    bool deferred;
+    uint32_t accumulator; /* the running total that it joins, or NO_ACCUMULATOR */
+    uint32_t copy;        /* or NO_COPY */
+} update_plan;
+
+/* How a parallel task avoids atomics whose old values nobody reads. */
+typedef struct updates {
+    update_plan *of;                    /* by instruction */
+    TINCT_LIST(tinct_ref) accumulators; /* the first atomic of each */
+    TINCT_LIST(private_copy) copies;
+} updates;
+
+updates *plan_updates(tinct_arena *arena, const tinct_ir *ir, const facts *known, bool with_copies);
+
+/* The bits that `update` leaves any value unchanged with. */
+uint64_t update_identity(tinct_op update, tinct_type type);
+
+#endif

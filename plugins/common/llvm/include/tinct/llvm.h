@@ -1,0 +1,44 @@
+/* One compilation's worth of LLVM: a context, a module and a target machine. */
+#ifndef TINCT_LLVM_H
+#define TINCT_LLVM_H
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+
+#include "tinct/codegen.h"
+#include "tinct/ir.h"
+
+/* Functions that take a unit may raise on its arena. */
+typedef struct llvm_unit {
+    tinct_arena *arena;
+    const tinct_codegen_job *job;
+    const tinct_ir *ir;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder, entry_builder;
+    LLVMTargetMachineRef machine;
+    LLVMMemoryBufferRef output;
+    char *printed;
+    char complaint[TINCT_MESSAGE_SIZE]; /* the first error that LLVM reported */
+} llvm_unit;
+
+/* Reads the job's IR and has `generate` append the result to `out`, in a unit that ends with the
+ * call. */
+tinct_status llvm_generate(const tinct_codegen_job *job,
+                           void (*generate)(llvm_unit *unit, tinct_text *out),
+                           const tinct_sink *sink, tinct_error *error);
+
+void llvm_set_target(llvm_unit *unit, const char *triple, const char *cpu, const char *features,
+                     LLVMCodeGenOptLevel level);
+
+/* Verifies the module, and runs a pipeline in the syntax of `opt -passes`. */
+void llvm_optimise(llvm_unit *unit, const char *passes);
+
+/* Appends the module in the job's format: "llvm", "bitcode", "asm", or for NULL an object file. */
+void llvm_emit(llvm_unit *unit, tinct_text *out);
+
+/* `value` is NULL for one of LLVM's enumerated attributes. `at` is a parameter's number from 1, or
+ * LLVMAttributeFunctionIndex. */
+void llvm_add_attribute(LLVMValueRef function, int at, const char *name, const char *value);
+
+#endif

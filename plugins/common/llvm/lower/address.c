@@ -1,0 +1,137 @@
+/*
+ * Where each lane's access goes. Buffers and the frame are shared by the lanes. Scratch, and a
+ * local that is passed to a function, give each lane a block. Any other local is an array of
+ * vectors.
+ */
+#include "lowering.h"
+
+static const uint64_t NARROW_LIMIT = (uint64_t)1 << 31;
+
+static bool is_passed(const lowering *l, tinct_ref local)
+{
+    if (!l->unit->ir->functions.count)
+        return false;
+    for (tinct_ref at = local; at < l->known->function->body.count; at++)
+        for (uint32_t k = 0; l->body[at].op == TINCT_OP_CALL && k < l->body[at].arg_count; k++)
+            if (l->body[at].args[k] == local)
+                return true;
+    return false;
+}
+
+static bool is_interleaved(const lowering *l, tinct_ref memory)
+{
+    return l->body[memory].op == TINCT_OP_LOCAL && l->lanes > 1 && !is_passed(l, memory);
+}
+
+static int64_t local_size(const tinct_inst *local)
+{
+    return (int64_t)local->count * tinct_type_size(local->type);
+}
+
+LLVMValueRef lower_local(lowering *l, tinct_ref at)
+{
+    const tinct_inst *inst = &l->body[at];
+    LLVMValueRef slot =
+        new_slot(l, LLVMArrayType2(stored_type(l, inst->type), (uint64_t)inst->count * l->lanes));
+    LLVMBuildMemSet(l->b, slot, integer(l->i8, 0), integer(l->i64, local_size(inst) * l->lanes), 1);
+    return slot;
+}
+
+/* The distance between the blocks of two neighbouring lanes. */
+static LLVMValueRef block_size(lowering *l, tinct_ref memory)
+{
+    const tinct_inst *inst = &l->body[memory];
+    return inst->op == TINCT_OP_LOCAL ? integer(l->i64, local_size(inst))
+                                      : scratch_stride(l, scalar_of(l, inst->args[0]));
+}
+
+LLVMValueRef lane_memory(lowering *l, tinct_ref memory, LLVMValueRef lane)
+{
+    if (is_uniform(l, memory))
+        return LLVMBuildPointerCast(l->b, l->values[memory], l->pointer, "");
+    return pointer_add(l, l->values[memory], LLVMBuildMul(l->b, lane, block_size(l, memory), ""));
+}
+
+address address_of(lowering *l, const tinct_inst *access)
+{
+    tinct_ref memory = access->args[0];
+    const fact *offset = fact_of(l, access->args[1]);
+    address where = {.access = access,
+                     .type = access->op == TINCT_OP_STORE ? l->body[access->args[2]].type
+                                                          : access->type,
+                     .base = l->values[memory],
+                     .shape = SHAPE_VARYING};
+    if (is_uniform(l, memory)) {
+        where.shape = offset->shape;
+        where.stride = offset->stride;
+    } else if (offset->shape == SHAPE_UNIFORM && is_interleaved(l, memory)) {
+        where.shape = SHAPE_LINEAR;
+        where.stride = tinct_type_size(where.type);
+    }
+    return where;
+}
+
+LLVMValueRef first_pointer(lowering *l, const address *where)
+{
+    LLVMValueRef offset = scalar_of(l, where->access->args[1]);
+    if (!is_uniform(l, where->access->args[0]))
+        offset = LLVMBuildMul(l->b, offset, integer(l->i64, l->lanes), "");
+    return pointer_add(l, where->base, offset);
+}
+
+/* The low 32 bits of an i64, computed at that width as far down as sums and products go. */
+static LLVMValueRef low_half(lowering *l, tinct_ref value, uint32_t budget)
+{
+    const tinct_inst *inst = &l->body[value];
+    const fact *f = fact_of(l, value);
+    if (f->shape != SHAPE_VARYING) {
+        LLVMValueRef first = LLVMBuildTrunc(l->b, scalar_of(l, value), l->i32, "");
+        return LLVMBuildAdd(l->b, splat(l, first), lane_steps(l, l->i32, f->stride), "");
+    }
+    if (inst->op == TINCT_OP_CAST && tinct_type_is_integer(l->body[inst->args[0]].type))
+        return convert(l, TINCT_I32, l->body[inst->args[0]].type, vector_of(l, inst->args[0]));
+    if (budget &&
+        (inst->op == TINCT_OP_ADD || inst->op == TINCT_OP_SUB || inst->op == TINCT_OP_MUL))
+        return combine(l, inst->op, TINCT_I32, low_half(l, inst->args[0], budget - 1),
+                       low_half(l, inst->args[1], budget / 2));
+    return convert(l, TINCT_I32, TINCT_I64, vector_of(l, value));
+}
+
+/* A constant goes into the base, so that the components of a cell share one vector of offsets. */
+static LLVMValueRef narrow_offsets(lowering *l, address *where)
+{
+    tinct_ref offset = where->access->args[1];
+    const tinct_inst *sum = &l->body[offset];
+    if (sum->op == TINCT_OP_ADD) {
+        const fact *term = fact_of(l, sum->args[1]);
+        if (is_constant(term) && term->range.low >= 0 && term->range.low < NARROW_LIMIT / 2) {
+            where->base = pointer_add(l, where->base, scalar_of(l, sum->args[1]));
+            offset = sum->args[0];
+        }
+    }
+    return low_half(l, offset, TINCT_IR_MAX_AXES);
+}
+
+static bool is_narrow(const lowering *l, const tinct_inst *memory)
+{
+    if (memory->op != TINCT_OP_BUFFER)
+        return memory->op == TINCT_OP_FRAME;
+    uint64_t limit = l->unit->ir->params.items[memory->index].limit;
+    return limit && limit <= NARROW_LIMIT;
+}
+
+LLVMValueRef lane_offsets(lowering *l, address *where)
+{
+    tinct_ref memory = where->access->args[0];
+    tinct_ref offset = where->access->args[1];
+    if (is_uniform(l, memory))
+        return is_narrow(l, &l->body[memory]) ? narrow_offsets(l, where) : vector_of(l, offset);
+    if (is_interleaved(l, memory)) {
+        LLVMValueRef own = low_half(l, offset, TINCT_IR_MAX_AXES);
+        own = LLVMBuildMul(l->b, own, integer(LLVMTypeOf(own), l->lanes), "");
+        return LLVMBuildAdd(l->b, own, lane_steps(l, l->i32, tinct_type_size(where->type)), "");
+    }
+    LLVMValueRef blocks =
+        LLVMBuildMul(l->b, lane_steps(l, l->i64, 1), splat(l, block_size(l, memory)), "");
+    return LLVMBuildAdd(l->b, blocks, vector_of(l, offset), "");
+}

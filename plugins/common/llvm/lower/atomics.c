@@ -1,0 +1,255 @@
+/* Atomic updates, and the cheaper forms that an update plan allows. Colliding lanes all count. */
+#include "lowering.h"
+
+LLVMAtomicOrdering ordering_of(tinct_order order)
+{
+    static const LLVMAtomicOrdering orderings[] = {
+        [TINCT_ORDER_PLAIN] = LLVMAtomicOrderingNotAtomic,
+        [TINCT_ORDER_RELAXED] = LLVMAtomicOrderingMonotonic,
+        [TINCT_ORDER_ACQUIRE] = LLVMAtomicOrderingAcquire,
+        [TINCT_ORDER_RELEASE] = LLVMAtomicOrderingRelease,
+        [TINCT_ORDER_ACQ_REL] = LLVMAtomicOrderingAcquireRelease,
+        [TINCT_ORDER_SEQ_CST] = LLVMAtomicOrderingSequentiallyConsistent};
+    return orderings[order];
+}
+
+/* Gives the old value, and whether it was the expected one. */
+static LLVMValueRef compare_and_swap(lowering *l, tinct_order order, LLVMValueRef pointer,
+                                     LLVMValueRef expected, LLVMValueRef desired)
+{
+    tinct_order on_failure = order == TINCT_ORDER_RELEASE   ? TINCT_ORDER_RELAXED
+                             : order == TINCT_ORDER_ACQ_REL ? TINCT_ORDER_ACQUIRE
+                                                            : order;
+    return LLVMBuildAtomicCmpXchg(l->b, pointer, expected, desired, ordering_of(order),
+                                  ordering_of(on_failure), false);
+}
+
+static LLVMValueRef update_by_retrying(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                                       LLVMValueRef operand)
+{
+    LLVMTypeRef bits = LLVMIntTypeInContext(l->unit->context, 8 * tinct_type_size(inst->type));
+    LLVMValueRef seen = new_slot(l, bits);
+    LLVMValueRef first = LLVMBuildLoad2(l->b, bits, pointer, "");
+    LLVMSetOrdering(first, LLVMAtomicOrderingMonotonic);
+    LLVMBuildStore(l->b, first, seen);
+    LLVMBasicBlockRef retry = new_block(l, "retry");
+    LLVMBasicBlockRef done = new_block(l, "updated");
+    enter_block(l, retry);
+
+    LLVMValueRef expected = load_slot(l, seen);
+    LLVMValueRef old = from_stored(l, inst->type, expected);
+    LLVMValueRef updated =
+        to_stored(l, inst->type, combine(l, inst->update, inst->type, old, operand));
+    LLVMValueRef desired = LLVMBuildBitCast(l->b, updated, bits, "");
+    if (inst->order == TINCT_ORDER_RELAXED) /* a minimum seldom changes, and reading is cheap */
+        leave_if(l, LLVMBuildICmp(l->b, LLVMIntEQ, desired, expected, ""), done, false);
+    LLVMValueRef outcome = compare_and_swap(l, inst->order, pointer, expected, desired);
+    LLVMBuildStore(l->b, LLVMBuildExtractValue(l->b, outcome, 0, ""), seen);
+    LLVMBuildCondBr(l->b, LLVMBuildExtractValue(l->b, outcome, 1, ""), done, retry);
+    LLVMPositionBuilderAtEnd(l->b, done);
+    return old;
+}
+
+static LLVMValueRef update_atomically(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                                      LLVMValueRef operand)
+{
+    LLVMValueRef old = l->target->atomic ? l->target->atomic(l, inst, pointer, operand) : NULL;
+    if (old)
+        return old;
+    LLVMAtomicRMWBinOp op = LLVMAtomicRMWBinOpXchg;
+    switch (tinct_type_is_integer(inst->type) ? inst->update : TINCT_OP_COUNT) {
+    case TINCT_OP_ADD: op = LLVMAtomicRMWBinOpAdd; break;
+    case TINCT_OP_AND: op = LLVMAtomicRMWBinOpAnd; break;
+    case TINCT_OP_OR: op = LLVMAtomicRMWBinOpOr; break;
+    case TINCT_OP_XOR: op = LLVMAtomicRMWBinOpXor; break;
+    case TINCT_OP_STORE: break;
+    default: return update_by_retrying(l, inst, pointer, operand);
+    }
+    return LLVMBuildAtomicRMW(l->b, op, pointer, operand, ordering_of(inst->order), false);
+}
+
+/* Updates one cell, and gives its old value. `operands` has the expected value second, for `cas`.
+ */
+static LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
+                                const LLVMValueRef *operands, bool is_own)
+{
+    const tinct_inst *inst = where->access;
+    if (inst->op == TINCT_OP_CAS)
+        return LLVMBuildExtractValue(
+            l->b, compare_and_swap(l, inst->order, pointer, operands[1], operands[0]), 0, "");
+    if (!is_own)
+        return update_atomically(l, inst, pointer, operands[0]);
+    LLVMValueRef old = from_stored(l, inst->type, load_scalar(l, where, pointer));
+    store_scalar(l, where, pointer,
+                 to_stored(l, inst->type, combine(l, inst->update, inst->type, old, operands[0])));
+    return old;
+}
+
+static LLVMValueRef update_each_lane(lowering *l, address where, bool is_own)
+{
+    const tinct_inst *inst = where.access;
+    bool is_cas = inst->op == TINCT_OP_CAS;
+    spilled places = spill(l, 0, lane_offsets(l, &where));
+    spilled data =
+        spill(l, 1, to_stored(l, inst->type, vector_of(l, inst->args[inst->arg_count - 1])));
+    spilled expected = is_cas ? spill(l, 2, vector_of(l, inst->args[2])) : data;
+    lane_loop loop = begin_lanes(l);
+    LLVMValueRef operands[] = {from_stored(l, inst->type, read_lane(l, data, loop.lane)),
+                               read_lane(l, expected, loop.lane)};
+    LLVMValueRef pointer = pointer_add(l, where.base, read_lane(l, places, loop.lane));
+    LLVMValueRef old = update_cell(l, &where, pointer, operands, is_own);
+    if (!is_own)
+        write_lane(l, data, loop.lane, to_stored(l, inst->type, old));
+    end_lanes(l, &loop);
+    return is_own ? NULL : from_stored(l, inst->type, unspill(l, data));
+}
+
+static LLVMValueRef identity(lowering *l, const tinct_inst *inst)
+{
+    return constant(l, inst->type, update_identity(inst->update, inst->type));
+}
+
+/* The operand, with the update's identity in idle lanes. */
+static LLVMValueRef active_operand(lowering *l, const tinct_inst *inst)
+{
+    if (l->lanes == 1)
+        return scalar_of(l, inst->args[2]);
+    return LLVMBuildSelect(l->b, l->mask, vector_of(l, inst->args[2]), splat(l, identity(l, inst)),
+                           "");
+}
+
+static LLVMValueRef fold_lanes(lowering *l, const tinct_inst *inst, LLVMValueRef vector)
+{
+    if (l->lanes == 1)
+        return vector;
+    for (uint32_t half = l->lanes / 2; half; half /= 2)
+        vector = combine(l, inst->update, inst->type, pick_lanes(l, vector, NULL, half, 0, 1),
+                         pick_lanes(l, vector, NULL, half, (int)half, 1));
+    return LLVMBuildExtractElement(l->b, vector, integer(l->i32, 0), "");
+}
+
+/* Lanes that draw from one counter do so with a single atomic, and share out the result. */
+static LLVMValueRef draw_together(lowering *l, const address *where)
+{
+    const tinct_inst *inst = where->access;
+    LLVMValueRef own = active_operand(l, inst);
+    LLVMValueRef sums = own;
+    for (uint32_t step = 1; step < l->lanes; step *= 2) {
+        LLVMValueRef earlier = pick_lanes(l, LLVMConstNull(LLVMTypeOf(own)), sums, l->lanes,
+                                          (int)(l->lanes - step), 1);
+        sums = LLVMBuildAdd(l->b, sums, earlier, "");
+    }
+    LLVMValueRef total = LLVMBuildExtractElement(l->b, sums, integer(l->i32, l->lanes - 1), "");
+    LLVMValueRef old = update_atomically(l, inst, first_pointer(l, where), total);
+    return LLVMBuildAdd(l->b, splat(l, old), LLVMBuildSub(l->b, sums, own, ""), "");
+}
+
+/* Applies an update whose result nobody reads. `total` is NULL, or all lanes' operands combined. */
+static void apply_at(lowering *l, address where, LLVMValueRef total, bool is_own)
+{
+    const tinct_inst *inst = where.access;
+    if (total) {
+        update_cell(l, &where, first_pointer(l, &where), (LLVMValueRef[]){total, NULL}, is_own);
+    } else if (is_own && where.shape == SHAPE_LINEAR) {
+        LLVMValueRef old = from_stored(l, inst->type, load_lanes(l, where));
+        LLVMValueRef updated =
+            combine(l, inst->update, inst->type, old, vector_of(l, inst->args[2]));
+        store_lanes(l, where, to_stored(l, inst->type, updated));
+    } else {
+        update_each_lane(l, where, is_own);
+    }
+}
+
+static void apply(lowering *l, tinct_ref at, LLVMValueRef total)
+{
+    address shared = address_of(l, &l->body[at]);
+    uint32_t copy = l->updates->of[at].copy;
+    if (copy == NO_COPY) {
+        apply_at(l, shared, total, false);
+        return;
+    }
+    bool certain = false;
+    address own = shared;
+    own.base = l->target->copy_of(l, copy, &certain);
+    if (certain) {
+        apply_at(l, own, total, true);
+        return;
+    }
+    LLVMBasicBlockRef no_copy = new_block(l, "no_copy");
+    LLVMBasicBlockRef done = new_block(l, "applied");
+    leave_if(l, LLVMBuildIsNull(l->b, own.base, ""), no_copy, false);
+    apply_at(l, own, total, true);
+    LLVMBuildBr(l->b, done);
+    LLVMPositionBuilderAtEnd(l->b, no_copy);
+    apply_at(l, shared, total, false);
+    enter_block(l, done);
+}
+
+static void defer(lowering *l, tinct_ref at)
+{
+    const tinct_inst *inst = &l->body[at];
+    uint32_t accumulator = l->updates->of[at].accumulator;
+    if (accumulator == NO_ACCUMULATOR) {
+        apply(l, at,
+              is_uniform(l, inst->args[1]) ? fold_lanes(l, inst, active_operand(l, inst)) : NULL);
+        return;
+    }
+    LLVMValueRef slot = l->accumulators[accumulator];
+    LLVMValueRef old = load_slot(l, slot);
+    LLVMValueRef updated =
+        combine(l, inst->update, inst->type, old, value_as(l, inst->args[2], l->lanes > 1));
+    LLVMBuildStore(l->b, LLVMBuildSelect(l->b, l->mask, updated, old, ""), slot);
+}
+
+LLVMValueRef lower_atomic(lowering *l, tinct_ref at)
+{
+    const tinct_inst *inst = &l->body[at];
+    if (l->updates && l->updates->of[at].deferred) {
+        defer(l, at);
+        return NULL;
+    }
+    address where = address_of(l, inst);
+    if (l->lanes == 1) {
+        LLVMValueRef operands[] = {scalar_of(l, inst->args[inst->arg_count - 1]),
+                                   scalar_of(l, inst->args[2])};
+        return update_cell(l, &where, first_pointer(l, &where), operands, false);
+    }
+    bool is_count = inst->op == TINCT_OP_ATOMIC && inst->update == TINCT_OP_ADD &&
+                    tinct_type_is_integer(inst->type);
+    return is_count && where.shape == SHAPE_UNIFORM ? draw_together(l, &where)
+                                                    : update_each_lane(l, where, false);
+}
+
+void begin_updates(lowering *l, const updates *plan)
+{
+    l->updates = plan;
+    for (uint32_t k = 0; k < plan->accumulators.count; k++) {
+        LLVMValueRef start = identity(l, &l->body[plan->accumulators.items[k]]);
+        start = l->lanes > 1 ? splat(l, start) : start;
+        l->accumulators[k] = new_slot(l, LLVMTypeOf(start));
+        LLVMBuildStore(l->b, start, l->accumulators[k]);
+    }
+}
+
+LLVMValueRef accumulated(lowering *l, uint32_t accumulator)
+{
+    const tinct_inst *inst = &l->body[l->updates->accumulators.items[accumulator]];
+    return fold_lanes(l, inst, load_slot(l, l->accumulators[accumulator]));
+}
+
+/* If no iteration reached the update, then no check has passed its address either. */
+void flush_accumulator(lowering *l, uint32_t accumulator, LLVMValueRef total)
+{
+    tinct_ref at = l->updates->accumulators.items[accumulator];
+    const tinct_inst *inst = &l->body[at];
+    LLVMValueRef neutral = identity(l, inst);
+    bool is_nan = tinct_type_is_float(inst->type) &&
+                  (inst->update == TINCT_OP_MIN || inst->update == TINCT_OP_MAX);
+    LLVMValueRef unchanged =
+        is_nan ? combine(l, TINCT_OP_NE, inst->type, total, total)
+               : LLVMBuildICmp(l->b, LLVMIntEQ, to_word(l, total), to_word(l, neutral), "");
+    LLVMBasicBlockRef done = new_block(l, "flushed");
+    leave_if(l, unchanged, done, false);
+    apply(l, at, total);
+    enter_block(l, done);
+}

@@ -1,0 +1,84 @@
+/* Casts, and the forms that values take in memory and in reports. */
+#include "lowering.h"
+
+#include <math.h>
+
+/* LLVM's own saturating conversion is done one lane at a time. */
+static LLVMValueRef saturate(lowering *l, tinct_type to, LLVMValueRef x)
+{
+    LLVMTypeRef from = LLVMTypeOf(x);
+    LLVMTypeRef result = shaped_like(scalar_type(l, to), x);
+    bool is_signed = tinct_type_is_signed(to);
+    int bits = 8 * (int)tinct_type_size(to) - is_signed;
+    int64_t highest = (int64_t)(UINT64_MAX >> (64 - bits));
+    LLVMValueRef lowest = real(from, is_signed ? -ldexp(1, bits) : 0);
+
+    LLVMValueRef raised =
+        LLVMBuildSelect(l->b, LLVMBuildFCmp(l->b, LLVMRealOGT, x, lowest, ""), x, lowest, "");
+    LLVMValueRef whole =
+        LLVMBuildCast(l->b, is_signed ? LLVMFPToSI : LLVMFPToUI, raised, result, "");
+    LLVMValueRef too_large = LLVMBuildFCmp(l->b, LLVMRealOGE, x, real(from, ldexp(1, bits)), "");
+    whole = LLVMBuildSelect(l->b, too_large, integer(result, highest), whole, "");
+    if (!is_signed)
+        return whole;
+    return LLVMBuildSelect(l->b, LLVMBuildFCmp(l->b, LLVMRealORD, x, x, ""), whole,
+                           integer(result, 0), "");
+}
+
+LLVMValueRef convert(lowering *l, tinct_type to, tinct_type from, LLVMValueRef x)
+{
+    LLVMTypeRef result = shaped_like(scalar_type(l, to), x);
+    bool from_float = tinct_type_is_float(from);
+    if (to == from)
+        return x;
+    if (from_float && tinct_type_is_float(to))
+        return LLVMBuildFPCast(l->b, x, result, "");
+
+    /* An f32 holds every f16, and every integer that does not overflow one. */
+    if (from == TINCT_F16 || to == TINCT_F16)
+        return convert(l, to, TINCT_F32, convert(l, TINCT_F32, from, x));
+    if (to == TINCT_U1)
+        return from_float ? LLVMBuildFCmp(l->b, LLVMRealUNE, x, real(LLVMTypeOf(x), 0), "")
+                          : LLVMBuildIsNotNull(l->b, x, "");
+    if (from_float)
+        return saturate(l, to, x);
+    if (tinct_type_is_float(to))
+        return LLVMBuildCast(l->b, tinct_type_is_signed(from) ? LLVMSIToFP : LLVMUIToFP, x, result,
+                             "");
+    return LLVMBuildIntCast2(l->b, x, result, tinct_type_is_signed(from), "");
+}
+
+LLVMTypeRef stored_type(const lowering *l, tinct_type type)
+{
+    return scalar_type(l, type == TINCT_U1 ? TINCT_U8 : type == TINCT_F16 ? TINCT_U16 : type);
+}
+
+LLVMValueRef to_stored(lowering *l, tinct_type type, LLVMValueRef value)
+{
+    return LLVMBuildZExtOrBitCast(l->b, value, shaped_like(stored_type(l, type), value), "");
+}
+
+LLVMValueRef from_stored(lowering *l, tinct_type type, LLVMValueRef stored)
+{
+    return type == TINCT_U1
+               ? LLVMBuildIsNotNull(l->b, stored, "")
+               : LLVMBuildBitCast(l->b, stored, shaped_like(scalar_type(l, type), stored), "");
+}
+
+static LLVMTypeRef bits_type(const lowering *l, LLVMTypeRef type)
+{
+    unsigned long long size = LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(l->unit->module), type);
+    return LLVMIntTypeInContext(l->unit->context, (unsigned)size);
+}
+
+LLVMValueRef to_word(lowering *l, LLVMValueRef x)
+{
+    return LLVMBuildZExt(l->b, LLVMBuildBitCast(l->b, x, bits_type(l, LLVMTypeOf(x)), ""), l->i64,
+                         "");
+}
+
+LLVMValueRef from_word(lowering *l, tinct_type type, LLVMValueRef word)
+{
+    LLVMTypeRef result = scalar_type(l, type);
+    return LLVMBuildBitCast(l->b, LLVMBuildTrunc(l->b, word, bits_type(l, result), ""), result, "");
+}

@@ -1,0 +1,135 @@
+/* What the parts of the lowering share with each other, and not with backends. */
+#ifndef TINCT_LOWERING_H
+#define TINCT_LOWERING_H
+
+#include "tinct/lower.h"
+
+/* A function takes the launch and its depth before its own parameters. */
+#define HIDDEN_ARGS 2
+
+#define TAG_SPILL (TAG_LAUNCH + 1)
+
+static inline const fact *fact_of(const lowering *l, tinct_ref value)
+{
+    return &l->known->of[value];
+}
+
+static inline bool is_uniform(const lowering *l, tinct_ref value)
+{
+    return fact_of(l, value)->shape == SHAPE_UNIFORM;
+}
+
+static inline bool is_vector(LLVMValueRef value)
+{
+    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+}
+
+/* Whether every lane is known to be active. */
+static inline bool is_full(const lowering *l)
+{
+    return l->mask == l->all_lanes;
+}
+
+/* build.c */
+LLVMTypeRef element_type(LLVMTypeRef type);
+LLVMValueRef constant(const lowering *l, tinct_type type, uint64_t bits);
+LLVMValueRef real(LLVMTypeRef type, double value);
+
+/* For an intrinsic whose operands and result have one type. y may be NULL. */
+LLVMValueRef call_simple(const lowering *l, const char *name, LLVMValueRef x, LLVMValueRef y);
+
+/* lanes.c */
+LLVMValueRef vector_of(lowering *l, tinct_ref value);
+
+/* A vector if `as_vector`, else a scalar. */
+LLVMValueRef value_as(lowering *l, tinct_ref value, bool as_vector);
+void set_mask(lowering *l, LLVMValueRef mask);
+LLVMValueRef any_lane(const lowering *l, LLVMValueRef mask);
+LLVMValueRef every_lane(const lowering *l, LLVMValueRef mask);
+LLVMValueRef first_lane(const lowering *l, LLVMValueRef mask);
+
+/* One lane of a value, by its number as an i64. */
+LLVMValueRef lane_of(lowering *l, tinct_ref value, LLVMValueRef lane);
+
+/* The code between begin_lanes and end_lanes runs for each active lane in turn. */
+typedef struct lane_loop {
+    LLVMValueRef lane; /* an i64 */
+    LLVMValueRef left;
+    LLVMBasicBlockRef head, done;
+} lane_loop;
+
+lane_loop begin_lanes(lowering *l);
+void end_lanes(lowering *l, const lane_loop *loop);
+
+/* A vector on the stack, where a lane loop can index it cheaply. Its lanes must be whole bytes. */
+typedef struct spilled {
+    LLVMValueRef slot;
+    LLVMTypeRef element;
+} spilled;
+
+spilled spill(lowering *l, uint32_t slot, LLVMValueRef vector);
+LLVMValueRef read_lane(const lowering *l, spilled vector, LLVMValueRef lane);
+void write_lane(const lowering *l, spilled vector, LLVMValueRef lane, LLVMValueRef value);
+LLVMValueRef unspill(const lowering *l, spilled vector);
+
+/* arithmetic.c, divide.c, convert.c */
+LLVMValueRef lower_arithmetic(lowering *l, tinct_ref at);
+LLVMValueRef lower_division(lowering *l, const tinct_inst *inst, LLVMValueRef x, LLVMValueRef y);
+
+/* Memory holds a u1 as a byte, and an f16 as an integer, which every target can move under a mask.
+ */
+LLVMTypeRef stored_type(const lowering *l, tinct_type type);
+LLVMValueRef to_stored(lowering *l, tinct_type type, LLVMValueRef value);
+LLVMValueRef from_stored(lowering *l, tinct_type type, LLVMValueRef stored);
+
+/* address.c */
+
+/* Where an access goes in each lane. */
+typedef struct address {
+    const tinct_inst *access;
+    tinct_type type;
+    LLVMValueRef base;
+    shape shape;
+    int64_t stride; /* in bytes, if it is linear; if it varies, its usual stride or 0 */
+} address;
+
+LLVMValueRef lower_local(lowering *l, tinct_ref at);
+address address_of(lowering *l, const tinct_inst *access);
+
+/* Where a uniform or linear address points in lane 0. */
+LLVMValueRef first_pointer(lowering *l, const address *where);
+
+/* Each lane's bytes from where->base, which this may move. They are i32 if that is enough. */
+LLVMValueRef lane_offsets(lowering *l, address *where);
+
+/* Where the memory of one lane starts, to pass it to a function. */
+LLVMValueRef lane_memory(lowering *l, tinct_ref memory, LLVMValueRef lane);
+
+/* memory.c */
+LLVMValueRef lower_load(lowering *l, tinct_ref at);
+void lower_store(lowering *l, tinct_ref at);
+
+/* These take and give stored values. A load gives a scalar if the address is uniform. */
+LLVMValueRef load_scalar(lowering *l, const address *where, LLVMValueRef pointer);
+LLVMValueRef store_scalar(lowering *l, const address *where, LLVMValueRef pointer,
+                          LLVMValueRef value);
+LLVMValueRef load_lanes(lowering *l, address where);
+void store_lanes(lowering *l, address where, LLVMValueRef vector);
+
+/* atomics.c */
+LLVMAtomicOrdering ordering_of(tinct_order order);
+LLVMValueRef lower_atomic(lowering *l, tinct_ref at);
+
+/* reports.c */
+void lower_check(lowering *l, const tinct_inst *inst);
+void lower_print(lowering *l, const tinct_inst *inst);
+void leave_if_stopped(lowering *l);
+
+/* functions.c */
+LLVMValueRef lower_call(lowering *l, tinct_ref at);
+
+/* control.c */
+void lower_inst(lowering *l, tinct_ref at);
+void lower_region(lowering *l, tinct_ref begin, tinct_ref end);
+
+#endif

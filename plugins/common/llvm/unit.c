@@ -1,0 +1,153 @@
+#include "tinct/llvm.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/BitWriter.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct generation {
+    llvm_unit unit;
+    void (*generate)(llvm_unit *unit, tinct_text *out);
+    tinct_text out;
+} generation;
+
+/* Keeps the first message, and frees it. */
+static void note_complaint(llvm_unit *unit, char *message)
+{
+    if (message && !unit->complaint[0])
+        (void)snprintf(unit->complaint, sizeof unit->complaint, "%s", message);
+    LLVMDisposeMessage(message);
+}
+
+static void raise_complaint(llvm_unit *unit, tinct_status status)
+{
+    if (unit->complaint[0])
+        tinct_raise(unit->arena, status, "LLVM: %s", unit->complaint);
+}
+
+/* Without a handler, LLVM prints its diagnostics and exits on an error. */
+static void on_diagnostic(LLVMDiagnosticInfoRef info, void *unit)
+{
+    if (LLVMGetDiagInfoSeverity(info) == LLVMDSError)
+        note_complaint(unit, LLVMGetDiagInfoDescription(info));
+}
+
+static void run(void *data)
+{
+    generation *g = data;
+    llvm_unit *unit = &g->unit;
+    unit->ir = tinct_ir_read(unit->arena, unit->job->ir, unit->job->ir_size);
+    g->generate(unit, &g->out);
+}
+
+static void dispose(llvm_unit *unit)
+{
+    if (unit->output)
+        LLVMDisposeMemoryBuffer(unit->output);
+    if (unit->machine)
+        LLVMDisposeTargetMachine(unit->machine);
+    LLVMDisposeMessage(unit->printed);
+    LLVMDisposeBuilder(unit->builder);
+    LLVMDisposeBuilder(unit->entry_builder);
+    LLVMDisposeModule(unit->module);
+    LLVMContextDispose(unit->context);
+}
+
+tinct_status llvm_generate(const tinct_codegen_job *job,
+                           void (*generate)(llvm_unit *unit, tinct_text *out),
+                           const tinct_sink *sink, tinct_error *error)
+{
+    tinct_arena arena = {0};
+    LLVMContextRef context = LLVMContextCreate();
+    generation g = {.unit = {.arena = &arena,
+                             .job = job,
+                             .context = context,
+                             .module = LLVMModuleCreateWithNameInContext("kernel", context),
+                             .builder = LLVMCreateBuilderInContext(context),
+                             .entry_builder = LLVMCreateBuilderInContext(context)},
+                    .generate = generate,
+                    .out = {.arena = &arena}};
+    LLVMContextSetDiagnosticHandler(context, on_diagnostic, &g.unit);
+    LLVMContextSetDiscardValueNames(context, !job->format);
+    tinct_status status = tinct_protect(&arena, run, &g, error);
+    dispose(&g.unit);
+    if (!status && sink->write(sink->user, g.out.chars, g.out.size))
+        status = tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+    tinct_arena_free(&arena);
+    return status;
+}
+
+void llvm_set_target(llvm_unit *unit, const char *triple, const char *cpu, const char *features,
+                     LLVMCodeGenOptLevel level)
+{
+    LLVMTargetRef target = NULL;
+    char *message = NULL;
+    if (LLVMGetTargetFromTriple(triple, &target, &message))
+        note_complaint(unit, message);
+    raise_complaint(unit, TINCT_ERROR_UNSUPPORTED);
+    unit->machine = LLVMCreateTargetMachine(target, triple, cpu, features, level, LLVMRelocPIC,
+                                            LLVMCodeModelDefault);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(unit->machine);
+    LLVMSetModuleDataLayout(unit->module, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMSetTarget(unit->module, triple);
+}
+
+void llvm_optimise(llvm_unit *unit, const char *passes)
+{
+    /* LLVM aborts on much that its verifier would refuse. */
+    char *message = NULL;
+    LLVMVerifyModule(unit->module, LLVMReturnStatusAction, &message);
+    note_complaint(unit, message);
+    raise_complaint(unit, TINCT_ERROR_INTERNAL);
+
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef failure = LLVMRunPasses(unit->module, passes, unit->machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (failure) {
+        message = LLVMGetErrorMessage(failure);
+        note_complaint(unit, LLVMCreateMessage(message));
+        LLVMDisposeErrorMessage(message);
+    }
+    raise_complaint(unit, TINCT_ERROR_INTERNAL);
+}
+
+static void emit_machine_code(llvm_unit *unit, LLVMCodeGenFileType kind)
+{
+    char *message = NULL;
+    if (LLVMTargetMachineEmitToMemoryBuffer(unit->machine, unit->module, kind, &message,
+                                            &unit->output))
+        note_complaint(unit, message);
+    raise_complaint(unit, TINCT_ERROR_COMPILE);
+}
+
+void llvm_emit(llvm_unit *unit, tinct_text *out)
+{
+    const char *format = unit->job->format;
+    if (!format) {
+        emit_machine_code(unit, LLVMObjectFile);
+    } else if (strcmp(format, "asm") == 0) {
+        emit_machine_code(unit, LLVMAssemblyFile);
+    } else if (strcmp(format, "bitcode") == 0) {
+        unit->output = LLVMWriteBitcodeToMemoryBuffer(unit->module);
+    } else if (strcmp(format, "llvm") == 0) {
+        unit->printed = LLVMPrintModuleToString(unit->module);
+        tinct_append(out, unit->printed, strlen(unit->printed));
+        return;
+    } else {
+        tinct_raise(unit->arena, TINCT_ERROR_UNSUPPORTED,
+                    "this backend cannot write \"%s\"; it has asm, llvm and bitcode", format);
+    }
+    tinct_append(out, LLVMGetBufferStart(unit->output), LLVMGetBufferSize(unit->output));
+}
+
+void llvm_add_attribute(LLVMValueRef function, int at, const char *name, const char *value)
+{
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+    unsigned size = (unsigned)strlen(name);
+    LLVMAttributeRef attribute =
+        value ? LLVMCreateStringAttribute(context, name, size, value, (unsigned)strlen(value))
+              : LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(name, size), 0);
+    LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)at, attribute);
+}

@@ -1,0 +1,128 @@
+/* The CPU plugin's other half: from IR to an object file. */
+#include "codegen.h"
+
+#include <llvm-c/Target.h>
+
+/* The lowering has vectorised already, and most of `default<O2>` would find nothing to do. */
+static const char PASSES[] =
+    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm),simplifycfg)";
+
+/* Up to this size a buffer is always worth a copy, which saves compiling the atomics. */
+enum { SMALL_BUFFER = 512 << 10 };
+
+_Static_assert(TASK_COPIES == MAX_COPIES, "a task's header holds each of its copies");
+
+static const processor processors[] = {
+    {"", 16, 16, 0, 0, 0},
+    {"+fast-gather", 32, 16, 4, 4, 0},
+    {"+fast-gather,+fast-variable-crosslane-shuffle,-prefer-256-bit", 64, 32, 1, 4, 4},
+};
+
+__attribute__((constructor)) static void register_target(void)
+{
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+}
+
+static void begin_named(lowering *l, const char *kind, uint32_t index, LLVMTypeRef *params,
+                        uint32_t count, const facts *known)
+{
+    begin_function(l, tinct_format(l->arena, "%s%u", kind, index),
+                   LLVMFunctionType(scalar_type(l, TINCT_VOID), params, count, false), known);
+}
+
+static void begin_task(lowering *l, uint32_t index, const facts *known)
+{
+    begin_named(l, "task", index, (LLVMTypeRef[]){l->pointer, l->i64, l->i64}, 3, known);
+}
+
+static task_header describe(const tinct_ir *ir, const facts *known, const updates *plan)
+{
+    task_header header = {.axes = known->loop->arg_count / 2,
+                          .lane_axis = known->axis,
+                          .lanes = known->lanes,
+                          .threads = known->loop->threads,
+                          .step_cost = estimate_cost(known),
+                          .copy_count = plan->copies.count};
+    for (uint32_t k = 0; k < plan->copies.count; k++) {
+        private_copy copy = plan->copies.items[k];
+        uint64_t limit = ir->params.items[copy.param].limit;
+        header.copies[k] = (copy_header){limit,      update_identity(copy.update, copy.type),
+                                         copy.param, copy.update,
+                                         copy.type,  limit && limit <= SMALL_BUFFER};
+    }
+    return header;
+}
+
+static void generate_task(lowering *l, generator *g, uint32_t index, task_header *header)
+{
+    const tinct_ir *ir = l->unit->ir;
+    const tinct_function *task = &ir->tasks.items[index];
+    g->task = header;
+    if (tinct_ir_parallel(task) == TINCT_NO_REF) {
+        begin_task(l, index, find_facts(l->arena, task, 1, 0));
+        lower_serial_task(l);
+        end_function(l, NULL);
+        return;
+    }
+    const facts *known = choose_lanes(l->arena, g, task);
+    const updates *plan = plan_updates(l->arena, ir, known, true);
+    *header = describe(ir, known, plan);
+    begin_named(l, "measure", index, (LLVMTypeRef[]){l->pointer, l->pointer}, 2, known);
+    lower_measure(l);
+    end_function(l, NULL);
+    begin_task(l, index, known);
+    lower_steps(l, plan, choose_interior(l->arena, known));
+    end_function(l, NULL);
+}
+
+static void mark_functions(LLVMModuleRef module)
+{
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
+        if (LLVMIsDeclaration(f))
+            continue;
+        /* A large frame must not step over a guard page; and the loader has only libm's own names.
+         */
+        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "probe-stack", "inline-asm");
+        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "no-builtins", "");
+    }
+}
+
+static void generate(llvm_unit *unit, tinct_text *out)
+{
+    const codegen_settings *settings = unit->job->settings;
+    const tinct_ir *ir = unit->ir;
+    generator g = {&processors[settings->level], settings->lanes, NULL};
+    lower_target target = cpu_target(g.cpu);
+    llvm_set_target(unit, "x86_64-unknown-linux-gnu", unit->job->target, g.cpu->features,
+                    LLVMCodeGenLevelDefault);
+
+    lowering *l = begin_lowering(unit, &target, &g);
+    task_header *tasks = TINCT_NEW(unit->arena, task_header, ir->tasks.count);
+    for (uint32_t k = 0; k < ir->tasks.count; k++)
+        generate_task(l, &g, k, &tasks[k]);
+    mark_functions(unit->module);
+    llvm_optimise(unit, PASSES);
+
+    if (!unit->job->format) {
+        code_header header = {CODE_MAGIC,
+                              settings->level,
+                              ir->frame_size,
+                              ir->result_size,
+                              ir->tasks.count,
+                              ir->functions.count > 0,
+                              0};
+        tinct_append(out, (const char *)&header, sizeof header);
+        tinct_append(out, (const char *)tasks, ir->tasks.count * sizeof *tasks);
+    }
+    llvm_emit(unit, out);
+}
+
+tinct_status tinct_codegen_entry(const tinct_codegen_job *job, const tinct_sink *sink,
+                                 tinct_error *error)
+{
+    return llvm_generate(job, generate, sink, error);
+}

@@ -1,0 +1,48 @@
+/* What the parts of the CPU's code generator share. */
+#ifndef TINCT_CPU_CODEGEN_H
+#define TINCT_CPU_CODEGEN_H
+
+#include "../code.h"
+#include "tinct/lower.h"
+
+/* One x86-64 level. */
+typedef struct processor {
+    const char *features; /* for LLVM, beyond those that the level's name implies */
+    uint32_t vector_bytes, registers;
+    uint32_t masked_from, gather_from, scatter_from; /* as in lower_target */
+} processor;
+
+/* The lowering's `backend`. */
+typedef struct generator {
+    const processor *cpu;
+    uint32_t fixed_lanes; /* 0 to choose */
+    const task_header *task;
+} generator;
+
+static inline const generator *generator_of(const lowering *l)
+{
+    return l->backend;
+}
+
+/* hooks.c */
+lower_target cpu_target(const processor *cpu);
+
+/* maths.c */
+LLVMValueRef call_maths(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args);
+
+/* layout.c */
+
+/* The facts for the axis and the number of lanes that suit a parallel task best. */
+const facts *choose_lanes(tinct_arena *arena, const generator *g, const tinct_function *task);
+
+/* The interior's facts, or NULL if a second copy of the loop's body would not pay. */
+const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
+
+/* Roughly how many instructions one step takes. */
+uint32_t estimate_cost(const facts *known);
+
+/* rows.c: the bodies of a parallel task's two functions. `interior` may be NULL. */
+void lower_measure(lowering *l);
+void lower_steps(lowering *l, const updates *plan, const facts *interior);
+
+#endif

@@ -1,0 +1,180 @@
+/* How a parallel task is laid over vectors: along which axis, how wide, and in how many versions.
+ */
+#include "codegen.h"
+
+enum {
+    UNKNOWN_TRIPS = 64,
+    MAX_COST = 1 << 24,
+    MAX_LOCAL_BYTES = 64 << 10, /* for all lanes: hosts' threads may have small stacks */
+    MAX_VERSIONED_BODY = 600    /* instructions */
+};
+
+static bool is_access(tinct_op op)
+{
+    return op == TINCT_OP_LOAD || op == TINCT_OP_STORE || op == TINCT_OP_ATOMIC ||
+           op == TINCT_OP_CAS;
+}
+
+static double access_cost(const facts *known, const tinct_inst *inst)
+{
+    const fact *offset = &known->of[inst->args[1]];
+    if (offset->shape == SHAPE_UNIFORM)
+        return 1;
+    bool is_near = offset->stride && offset->stride >= -8 && offset->stride <= 32;
+    if (inst->op == TINCT_OP_ATOMIC || !is_near)
+        return 2.0 * known->lanes;
+    return known->lanes / 4.0 * (offset->shape == SHAPE_LINEAR ? 1 : 2);
+}
+
+static double inst_cost(const facts *known, tinct_ref at)
+{
+    const tinct_inst *inst = &known->function->body.items[at];
+    const fact *f = &known->of[at];
+    double registers = known->lanes > 16 ? known->lanes / 16.0 : 1;
+    if (f->level == LEVEL_TASK || is_constant(f) || f->same != TINCT_NO_REF)
+        return 0;
+    if (is_access(inst->op))
+        return access_cost(known, inst);
+    if (inst->op == TINCT_OP_CALL || inst->op == TINCT_OP_PRINT)
+        return 200.0 * known->lanes;
+    if (inst->op == TINCT_OP_CHECK)
+        return known->of[inst->args[0]].range.low ? 0 : 2;
+    if (f->shape != SHAPE_VARYING)
+        return 0.25;
+    if (is_library_maths(inst->op))
+        return 40 * registers;
+    bool is_slow =
+        inst->op == TINCT_OP_DIV || inst->op == TINCT_OP_MOD || inst->op == TINCT_OP_SQRT;
+    return is_slow ? 10 * registers : registers;
+}
+
+/* An unknown count is taken as large, since a loop wrongly kept on one thread loses the most. */
+static double region_cost(const facts *known, tinct_ref begin, tinct_ref end)
+{
+    const tinct_inst *body = known->function->body.items;
+    double cost = 0;
+    for (tinct_ref at = begin; at < end; at = next_live(known, at)) {
+        if (body[at].op != TINCT_OP_LOOP && body[at].op != TINCT_OP_FOR) {
+            cost += inst_cost(known, at);
+            continue;
+        }
+        wide trips = body[at].op == TINCT_OP_FOR ? most_trips(known, &body[at]) : MAX_COST;
+        cost += (trips < MAX_COST ? (double)trips : UNKNOWN_TRIPS) *
+                (1 + region_cost(known, at + 1, body[at].end));
+        at = body[at].end;
+    }
+    return cost < MAX_COST ? cost : MAX_COST;
+}
+
+uint32_t estimate_cost(const facts *known)
+{
+    return 2 + (uint32_t)region_cost(known, 0, known->function->body.count);
+}
+
+/* The cost of an iteration, with that of the lanes which a short axis leaves idle. */
+static double cost_along(const facts *known)
+{
+    wide extent = most_extent(known, known->axis);
+    return (estimate_cost(known) + 4) * (double)((extent + known->lanes - 1) / known->lanes) /
+           (double)extent;
+}
+
+/* Any axis but the last must be clearly better, since the last one usually runs through memory. */
+static const facts *choose_axis(tinct_arena *arena, const tinct_function *task, uint32_t lanes)
+{
+    uint32_t last = task->body.items[tinct_ir_parallel(task)].arg_count / 2 - 1;
+    const facts *best = find_facts(arena, task, lanes, last);
+    double to_beat = 0.7 * cost_along(best);
+    for (uint32_t axis = last; axis-- > 0;) {
+        const facts *other = find_facts(arena, task, lanes, axis);
+        if (cost_along(other) < to_beat) {
+            best = other;
+            to_beat = cost_along(other);
+        }
+    }
+    return best;
+}
+
+typedef struct demand {
+    uint32_t local_bytes;
+    uint32_t live_bytes; /* the most that one lane keeps in vector registers at once */
+    uint32_t size;       /* the instructions that work on vectors */
+    bool has_loop;
+} demand;
+
+/* Where each value is last needed. One that a loop uses lives to that loop's end. */
+static tinct_ref *find_last_uses(tinct_arena *arena, const tinct_function *task)
+{
+    const tinct_inst *body = task->body.items;
+    tinct_ref *last = TINCT_NEW(arena, tinct_ref, task->body.count);
+    tinct_ref loops[TINCT_IR_MAX_NESTING];
+    uint32_t depth = 0;
+    for (tinct_ref at = 0; at < task->body.count; at++) {
+        last[at] = at;
+        depth -= depth && body[loops[depth - 1]].end == at;
+        for (uint32_t k = 0; k < body[at].arg_count; k++) {
+            tinct_ref value = body[at].args[k];
+            tinct_ref until = at;
+            for (uint32_t d = depth; d > 0 && loops[d - 1] > value; d--)
+                until = body[loops[d - 1]].end;
+            last[value] = until > last[value] ? until : last[value];
+        }
+        if (body[at].op == TINCT_OP_LOOP || body[at].op == TINCT_OP_FOR)
+            loops[depth++] = at;
+    }
+    return last;
+}
+
+static demand measure_demand(tinct_arena *arena, const facts *known)
+{
+    const tinct_function *task = known->function;
+    const tinct_ref *last = find_last_uses(arena, task);
+    uint32_t *ending = TINCT_NEW(arena, uint32_t, task->body.count);
+    demand found = {0};
+    uint32_t live = 0;
+    for (tinct_ref at = 0; at < task->body.count; at = next_live(known, at)) {
+        const tinct_inst *inst = &task->body.items[at];
+        found.has_loop |= inst->op == TINCT_OP_LOOP || inst->op == TINCT_OP_FOR;
+        if (inst->op == TINCT_OP_LOCAL) {
+            found.local_bytes += inst->count * tinct_type_size(inst->type);
+        } else if (known->of[at].shape == SHAPE_VARYING && inst->op != TINCT_OP_GET) {
+            found.size++;
+            live += tinct_type_size(inst->type);
+            ending[last[at]] += tinct_type_size(inst->type);
+        }
+        live -= ending[at];
+        found.live_bytes = live > found.live_bytes ? live : found.live_bytes;
+    }
+    return found;
+}
+
+/* Twice a register's width gives a loop two independent chains, which hides their latency. */
+static uint32_t preferred_lanes(const processor *cpu, demand d)
+{
+    uint32_t lanes = cpu->vector_bytes / 4;
+    bool fits_twice = 2 * d.live_bytes * lanes <= 3 * cpu->vector_bytes * cpu->registers / 2;
+    return d.has_loop && fits_twice ? 2 * lanes : lanes;
+}
+
+const facts *choose_lanes(tinct_arena *arena, const generator *g, const tinct_function *task)
+{
+    const facts *known = choose_axis(arena, task, g->cpu->vector_bytes / 4);
+    demand d = measure_demand(arena, known);
+    uint32_t lanes = g->fixed_lanes ? g->fixed_lanes : preferred_lanes(g->cpu, d);
+    while (!g->fixed_lanes && lanes / 2 >= most_extent(known, known->axis))
+        lanes /= 2;
+    while (lanes * d.local_bytes > MAX_LOCAL_BYTES)
+        lanes /= 2;
+    return lanes == known->lanes ? known : find_facts(arena, task, lanes, known->axis);
+}
+
+const facts *choose_interior(tinct_arena *arena, const facts *everywhere)
+{
+    if (everywhere->lanes == 1 || most_extent(everywhere, everywhere->axis) < everywhere->lanes ||
+        everywhere->function->body.count > MAX_VERSIONED_BODY)
+        return NULL;
+    const facts *interior = find_interior_facts(arena, everywhere);
+
+    /* The general code also pays a little for its mask, at every step. */
+    return estimate_cost(interior) < 0.85 * (estimate_cost(everywhere) + 10) ? interior : NULL;
+}

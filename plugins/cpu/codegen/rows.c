@@ -1,0 +1,239 @@
+/*
+ * The loops around a parallel task's body. A call covers a run of steps, row by row. In each row
+ * the full vectors where the interior's constraints hold run one version of the body, with no mask,
+ * and the rest run the general one.
+ */
+#include "codegen.h"
+
+/* Keeps the arithmetic on constraints from overflowing: a 64-bit index beyond it has no interior.
+ */
+static const int64_t MODEST = (int64_t)1 << 40;
+
+/* All are i64. */
+typedef struct axis {
+    LLVMValueRef low, extent;
+} axis;
+
+/* The part of a row that a call covers. Positions count iterations from `start`. */
+typedef struct row {
+    LLVMValueRef start, length;
+    LLVMValueRef interior_begin, interior_end;
+} row;
+
+static LLVMValueRef number(const lowering *l, int64_t value)
+{
+    return integer(l->i64, value);
+}
+
+static LLVMValueRef as_i64(lowering *l, tinct_ref value)
+{
+    return convert(l, TINCT_I64, l->body[value].type, scalar_of(l, value));
+}
+
+static axis axis_of(lowering *l, uint32_t k)
+{
+    LLVMValueRef low = as_i64(l, l->known->loop->args[2 * (size_t)k]);
+    LLVMValueRef high = as_i64(l, l->known->loop->args[2 * (size_t)k + 1]);
+    return (axis){low, LLVMBuildSub(l->b, combine(l, TINCT_OP_MAX, TINCT_I64, low, high), low, "")};
+}
+
+void lower_measure(lowering *l)
+{
+    LLVMValueRef measured = LLVMGetParam(l->function, 1);
+    LLVMValueRef scratch = number(l, 0);
+    lower_invariants(l);
+    for (uint32_t k = 0; k < l->known->loop->arg_count / 2; k++)
+        LLVMBuildStore(l->b, axis_of(l, k).extent,
+                       pointer_add(l, measured, number(l, 8 * (int64_t)k)));
+    for (const tinct_inst *inst = l->body; inst->op != TINCT_OP_PARALLEL; inst++)
+        if (inst->op == TINCT_OP_SCRATCH)
+            scratch = scalar_of(l, inst->args[0]);
+    LLVMBuildStore(l->b, scratch, pointer_add(l, measured, number(l, offsetof(box, scratch))));
+}
+
+static void set_index(lowering *l, uint32_t k, LLVMValueRef index)
+{
+    l->indices[k] = convert(l, l->body[l->known->loop->args[0]].type, TINCT_I64, index);
+}
+
+/* The indices on every axis but the lanes', from the row's number. */
+static void set_outer_indices(lowering *l, LLVMValueRef rest)
+{
+    uint32_t outermost = l->known->axis == 0;
+    for (uint32_t k = l->known->loop->arg_count / 2; k-- > 0;) {
+        if (k == l->known->axis)
+            continue;
+        axis a = axis_of(l, k);
+        LLVMValueRef extent = combine(l, TINCT_OP_MAX, TINCT_U64, a.extent, number(l, 1));
+        set_index(l, k,
+                  LLVMBuildAdd(l->b, a.low,
+                               k == outermost ? rest : LLVMBuildURem(l->b, rest, extent, ""), ""));
+        rest = LLVMBuildUDiv(l->b, rest, extent, "");
+    }
+}
+
+static void forbid_unless(lowering *l, row *r, LLVMValueRef condition)
+{
+    r->interior_end = LLVMBuildSelect(l->b, condition, r->interior_end, number(l, 0), "");
+}
+
+/* A term's value at the start of the row. */
+static LLVMValueRef term(lowering *l, row *r, tinct_ref value)
+{
+    if (value == TINCT_NO_REF)
+        return number(l, 0);
+    tinct_type type = l->body[value].type;
+    LLVMValueRef first = as_i64(l, value);
+    if (tinct_type_size(type) == 8) {
+        LLVMValueRef shifted =
+            LLVMBuildAdd(l->b, first, number(l, type == TINCT_I64 ? MODEST : 0), "");
+        forbid_unless(l, r, LLVMBuildICmp(l->b, LLVMIntULT, shifted, number(l, 2 * MODEST), ""));
+    }
+    return first;
+}
+
+static int64_t stride_of(const lowering *l, tinct_ref value)
+{
+    return value == TINCT_NO_REF ? 0 : l->known->of[value].stride;
+}
+
+/* At position t the constraint holds if slack + slope * t >= 0. */
+static void narrow_interior(lowering *l, row *r, const constraint *c)
+{
+    int64_t slope = c->times * stride_of(l, c->large) - stride_of(l, c->small);
+    LLVMValueRef slack = LLVMBuildMul(l->b, term(l, r, c->large), number(l, c->times), "");
+    slack = LLVMBuildSub(l->b, slack,
+                         LLVMBuildAdd(l->b, term(l, r, c->small), number(l, c->gap), ""), "");
+    if (slope > 0) {
+        LLVMValueRef first = LLVMBuildNeg(l->b, floor_divide(l, slack, number(l, slope)), "");
+        r->interior_begin = combine(l, TINCT_OP_MAX, TINCT_I64, r->interior_begin, first);
+    } else if (slope < 0) {
+        LLVMValueRef end =
+            LLVMBuildAdd(l->b, floor_divide(l, slack, number(l, -slope)), number(l, 1), "");
+        r->interior_end = combine(l, TINCT_OP_MIN, TINCT_I64, r->interior_end, end);
+    } else {
+        forbid_unless(l, r, LLVMBuildICmp(l->b, LLVMIntSGE, slack, number(l, 0), ""));
+    }
+}
+
+static void find_interior(lowering *l, row *r, const facts *interior)
+{
+    r->interior_begin = number(l, 0);
+    r->interior_end = r->length;
+    set_index(l, interior->axis, r->start);
+    lower_row_values(l, interior);
+    for (uint32_t k = 0; k < interior->constraints.count; k++)
+        narrow_interior(l, r, &interior->constraints.items[k]);
+}
+
+/* Runs the body at a row's `position`, which it then moves on. */
+static LLVMValueRef take_step(lowering *l, const row *r, LLVMValueRef position, const facts *known,
+                              LLVMValueRef mask)
+{
+    LLVMValueRef here = load_slot(l, position);
+    set_index(l, known->axis, LLVMBuildAdd(l->b, r->start, here, ""));
+    lower_iteration(l, known, mask);
+    LLVMValueRef next = LLVMBuildAdd(l->b, here, number(l, l->lanes), "");
+    LLVMBuildStore(l->b, next, position);
+    return next;
+}
+
+static LLVMValueRef is_past_interior(lowering *l, const row *r, LLVMValueRef here)
+{
+    return LLVMBuildICmp(l->b, LLVMIntSGT, LLVMBuildAdd(l->b, here, number(l, l->lanes), ""),
+                         r->interior_end, "");
+}
+
+static void run_interior(lowering *l, const row *r, LLVMValueRef position, const facts *interior)
+{
+    LLVMBasicBlockRef inside = new_block(l, "interior");
+    LLVMBasicBlockRef edge = new_block(l, "edge");
+    LLVMValueRef here = load_slot(l, position);
+    LLVMValueRef is_early = LLVMBuildICmp(l->b, LLVMIntSLT, here, r->interior_begin, "");
+    LLVMBuildCondBr(l->b, LLVMBuildOr(l->b, is_early, is_past_interior(l, r, here), ""), edge,
+                    inside);
+    LLVMPositionBuilderAtEnd(l->b, inside);
+    LLVMValueRef next = take_step(l, r, position, interior, l->all_lanes);
+    LLVMBuildCondBr(l->b, is_past_interior(l, r, next), edge, inside);
+    LLVMPositionBuilderAtEnd(l->b, edge);
+}
+
+static LLVMValueRef tail_mask(lowering *l, LLVMValueRef left, const facts *known)
+{
+    const tinct_ref *bounds = known->loop->args + 2 * (size_t)known->axis;
+    bool is_fixed = is_constant(&known->of[bounds[0]]) && is_constant(&known->of[bounds[1]]);
+    if (l->lanes == 1 || (is_fixed && most_extent(known, known->axis) % l->lanes == 0))
+        return l->all_lanes;
+    LLVMValueRef limit = splat(l, LLVMBuildTrunc(l->b, left, l->i32, ""));
+    return LLVMBuildICmp(l->b, LLVMIntSLT, lane_steps(l, l->i32, 1), limit, "");
+}
+
+static void run_row(lowering *l, row *r, const facts *everywhere, const facts *interior)
+{
+    LLVMBasicBlockRef step = new_block(l, "step");
+    LLVMBasicBlockRef done = new_block(l, "row_done");
+    LLVMValueRef position = new_slot(l, l->i64);
+    LLVMBuildStore(l->b, number(l, 0), position);
+    if (interior)
+        find_interior(l, r, interior);
+    enter_block(l, step);
+    if (interior)
+        run_interior(l, r, position, interior);
+    LLVMValueRef left = LLVMBuildSub(l->b, r->length, load_slot(l, position), "");
+    leave_if(l, LLVMBuildICmp(l->b, LLVMIntSLE, left, number(l, 0), ""), done, false);
+    take_step(l, r, position, everywhere, tail_mask(l, left, everywhere));
+    LLVMBuildBr(l->b, step);
+    LLVMPositionBuilderAtEnd(l->b, done);
+}
+
+static LLVMValueRef slot_with(lowering *l, LLVMValueRef value)
+{
+    LLVMValueRef slot = new_slot(l, l->i64);
+    LLVMBuildStore(l->b, value, slot);
+    return slot;
+}
+
+static void run_rows(lowering *l, const facts *everywhere, const facts *interior)
+{
+    axis along = axis_of(l, everywhere->axis);
+    LLVMValueRef lanes = number(l, l->lanes);
+    LLVMValueRef first = LLVMGetParam(l->function, 1);
+    LLVMValueRef row_steps =
+        LLVMBuildUDiv(l->b, LLVMBuildSub(l->b, along.extent, number(l, 1), ""), lanes, "");
+    row_steps = combine(l, TINCT_OP_MAX, TINCT_U64, LLVMBuildAdd(l->b, row_steps, number(l, 1), ""),
+                        number(l, 1));
+    bool is_one_row = l->known->loop->arg_count == 2;
+    LLVMValueRef row_number = slot_with(l, LLVMBuildUDiv(l->b, first, row_steps, ""));
+    LLVMValueRef skipped =
+        slot_with(l, is_one_row ? first : LLVMBuildURem(l->b, first, row_steps, ""));
+    LLVMValueRef left = slot_with(l, LLVMGetParam(l->function, 2));
+    LLVMBasicBlockRef head = new_block(l, "row");
+    enter_block(l, head);
+
+    LLVMValueRef offset = LLVMBuildMul(l->b, load_slot(l, skipped), lanes, "");
+    LLVMValueRef allowed = LLVMBuildMul(l->b, load_slot(l, left), lanes, "");
+    row r = {.start = LLVMBuildAdd(l->b, along.low, offset, ""),
+             .length = combine(l, TINCT_OP_MIN, TINCT_U64,
+                               LLVMBuildSub(l->b, along.extent, offset, ""), allowed)};
+    set_outer_indices(l, load_slot(l, row_number));
+    run_row(l, &r, everywhere, interior);
+    if (is_one_row)
+        return;
+
+    LLVMValueRef taken = LLVMBuildSub(l->b, row_steps, load_slot(l, skipped), "");
+    LLVMValueRef rest = LLVMBuildSub(l->b, load_slot(l, left), taken, "");
+    LLVMBuildStore(l->b, rest, left);
+    LLVMBuildStore(l->b, number(l, 0), skipped);
+    LLVMBuildStore(l->b, LLVMBuildAdd(l->b, load_slot(l, row_number), number(l, 1), ""),
+                   row_number);
+    leave_if(l, LLVMBuildICmp(l->b, LLVMIntSGT, rest, number(l, 0), ""), head, false);
+}
+
+void lower_steps(lowering *l, const updates *plan, const facts *interior)
+{
+    lower_invariants(l);
+    begin_updates(l, plan);
+    run_rows(l, l->known, interior);
+    for (uint32_t k = 0; k < plan->accumulators.count; k++)
+        flush_accumulator(l, k, accumulated(l, k));
+}

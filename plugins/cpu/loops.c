@@ -1,0 +1,176 @@
+/*
+ * Parallel loops. Each seat starts on its own share, the same one every launch, so that its data
+ * stays in its core's cache. Then it takes pieces of the others' shares, which evens out the load.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cpu.h"
+
+/* In estimated instructions. */
+enum {
+    SEAT_COST = 12000, /* the least work that pays for bringing in a thread */
+    PIECE_COST = 3000, /* the least that pays for taking a piece */
+    PIECES_PER_SEAT = 32
+};
+
+static const uint64_t MAX_STEPS = (uint64_t)1 << 62;
+
+typedef struct sharing {
+    tinct_device *device;
+    uint32_t seats;
+    uint64_t grain;
+    piece_function *work;
+    void *data;
+} sharing;
+
+typedef struct running_loop {
+    const task *task;
+    copy_plan copies;
+    uint32_t seats;
+} running_loop;
+
+static uint64_t least(uint64_t x, uint64_t y)
+{
+    return x < y ? x : y;
+}
+
+static uint64_t times(uint64_t x, uint64_t y)
+{
+    uint64_t product;
+    return __builtin_mul_overflow(x, y, &product) ? UINT64_MAX : product;
+}
+
+static void take_pieces(void *data, uint32_t k)
+{
+    const sharing *shared = data;
+    seat *seats = shared->device->seats;
+    uint32_t mode = enter_float_mode();
+    for (uint32_t turn = 0; turn < shared->seats; turn++) {
+        seat *owner = &seats[(k + turn) % shared->seats];
+        while (atomic_load_explicit(&owner->next, memory_order_relaxed) < owner->end) {
+            uint64_t first =
+                atomic_fetch_add_explicit(&owner->next, shared->grain, memory_order_relaxed);
+            if (first < owner->end && !shared->work(shared->data, &seats[k], first,
+                                                    least(shared->grain, owner->end - first)))
+                break;
+        }
+    }
+    leave_float_mode(mode);
+}
+
+void share_out(tinct_device *device, uint32_t seats, uint64_t total, uint64_t grain,
+               piece_function *work, void *data)
+{
+    if (seats == 1) {
+        for (uint64_t first = 0;
+             first < total && work(data, device->seats, first, least(grain, total - first));)
+            first += grain;
+        return;
+    }
+    for (uint64_t k = 0, first = 0; k < seats; k++) {
+        atomic_store_explicit(&device->seats[k].next, first, memory_order_relaxed);
+        device->seats[k].end = first += total / seats + (k < total % seats);
+    }
+    sharing shared = {device, seats, grain, work, data};
+    const tinct_host *host = device->memory.host;
+    if (host->parallel_for)
+        host->parallel_for(host->user, seats, take_pieces, &shared);
+    else
+        run_on_pool(device->pool, seats, take_pieces, &shared);
+}
+
+bool reserve_space(space *room, uint64_t size)
+{
+    if (size <= room->size)
+        return true;
+    free(room->bytes);
+    room->bytes = aligned_alloc(TINCT_BUFFER_ALIGNMENT, aligned_size(size));
+    room->size = room->bytes ? size : 0;
+    return room->bytes != NULL;
+}
+
+static bool run_steps(void *data, seat *self, uint64_t first, uint64_t count)
+{
+    const running_loop *loop = data;
+    if (atomic_load_explicit(&self->device->stop, memory_order_relaxed))
+        return false;
+    if (!self->is_ready) {
+        take_seat(self);
+        begin_copies(&loop->copies, self, loop->seats);
+        self->worker.scratch = self->scratch.bytes;
+        self->is_ready = true;
+    }
+    loop->task->run(&self->worker, first, count);
+    return true;
+}
+
+static uint64_t count_steps(const task_header *header, const box *measured)
+{
+    uint64_t steps = 1;
+    for (uint32_t axis = 0; axis < header->axes; axis++) {
+        uint64_t extent = measured->extents[axis];
+        bool is_lanes = axis == header->lane_axis && extent;
+        steps =
+            times(steps, is_lanes ? ((extent - 1) >> __builtin_ctz(header->lanes)) + 1 : extent);
+    }
+    return steps;
+}
+
+static uint32_t count_seats(const tinct_device *device, const task_header *header, uint64_t steps)
+{
+    uint64_t worth =
+        device->always_shares ? steps : least(times(steps, header->step_cost) / SEAT_COST, steps);
+    uint64_t seats =
+        least(least(worth, device->seat_count), header->threads ? header->threads : MAX_THREADS);
+    return seats ? (uint32_t)seats : 1;
+}
+
+static uint64_t choose_grain(const task_header *header, uint64_t steps, uint32_t seats)
+{
+    if (seats == 1)
+        return MAX_CALL_STEPS;
+    uint64_t even = steps / ((uint64_t)seats * PIECES_PER_SEAT);
+    uint64_t cheapest = least(PIECE_COST / header->step_cost, steps / seats);
+    return least((even > cheapest ? even : cheapest) + !(even | cheapest), MAX_CALL_STEPS);
+}
+
+static bool reserve_scratch(tinct_device *device, uint32_t seats, uint32_t lanes, int64_t each)
+{
+    uint64_t size = each > 0 ? times((uint64_t)each + 8, lanes) : 0;
+    if (times(size, seats) > device->memory.limit - device->memory.used)
+        return false;
+    for (uint32_t k = 0; k < seats; k++)
+        if (!reserve_space(&device->seats[k].scratch, size))
+            return false;
+    return true;
+}
+
+tinct_status run_parallel(tinct_device *device, const task *loop)
+{
+    const task_header *header = &loop->header;
+    box measured;
+    loop->measure(&device->seats->worker, &measured);
+    uint64_t steps = count_steps(header, &measured);
+    if (steps > MAX_STEPS)
+        return tinct_fail(device->error, TINCT_ERROR_LIMIT,
+                          "a parallel loop has more than 2^62 iterations");
+    if (!steps)
+        return TINCT_OK;
+
+    running_loop running = {loop, {.task = header}, count_seats(device, header, steps)};
+    if (running.seats > 1 &&
+        !plan_copies(device, &running.copies, running.seats, times(steps, header->step_cost)))
+        running.seats = 1;
+    if (!reserve_scratch(device, running.seats, header->lanes, measured.scratch))
+        return tinct_fail(device->error, TINCT_ERROR_MEMORY,
+                          "out of memory: each iteration asks for %" PRId64 " bytes of scratch",
+                          measured.scratch);
+    for (uint32_t k = 0; k < running.seats; k++)
+        device->seats[k].is_ready = false;
+    share_out(device, running.seats, steps, choose_grain(header, steps, running.seats), run_steps,
+              &running);
+    if (running.seats > 1)
+        merge_copies(device, &running.copies, running.seats);
+    return TINCT_OK;
+}

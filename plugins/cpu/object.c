@@ -1,0 +1,171 @@
+#include "object.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tinct/arena.h"
+
+enum { MAX_IMAGE = 1 << 30, MAX_ALIGNMENT = 4096 };
+
+/* How code reaches a library that may be more than 2 GiB away: a jump through the address after it.
+ */
+typedef struct stub {
+    uint8_t jump[8];
+    void *address;
+} stub;
+
+typedef struct loader {
+    tinct_arena arena;
+    const char *file;
+    size_t file_size;
+    const object_linker *linker;
+    object *loaded;
+    Elf64_Shdr *sections; /* with sh_addr set to the place in the image */
+    uint32_t section_count;
+    const Elf64_Sym *symbols;
+    size_t symbol_count;
+    stub *stubs; /* one for each symbol */
+    char **addresses;
+} loader;
+
+static void require(loader *ld, bool holds)
+{
+    if (!holds)
+        tinct_raise(&ld->arena, TINCT_ERROR_UNSUPPORTED, "the compiled code is damaged");
+}
+
+static const char *span(loader *ld, uint64_t offset, uint64_t size)
+{
+    require(ld, offset <= ld->file_size && size <= ld->file_size - offset);
+    return ld->file + offset;
+}
+
+/* An aligned copy, with a zero after it. */
+static void *copy_of(loader *ld, uint64_t offset, uint64_t size)
+{
+    return tinct_clone(&ld->arena, span(ld, offset, size), size, 1);
+}
+
+static const Elf64_Shdr *section(loader *ld, uint32_t index)
+{
+    require(ld, index < ld->section_count);
+    return &ld->sections[index];
+}
+
+static const Elf64_Shdr *read_tables(loader *ld)
+{
+    const Elf64_Ehdr *header = copy_of(ld, 0, sizeof *header);
+    require(ld, !memcmp(header->e_ident, ELFMAG, SELFMAG) && header->e_type == ET_REL &&
+                    header->e_machine == EM_X86_64);
+    ld->section_count = header->e_shnum;
+    ld->sections = copy_of(ld, header->e_shoff, ld->section_count * sizeof(Elf64_Shdr));
+    uint32_t index = 0;
+    while (section(ld, index)->sh_type != SHT_SYMTAB)
+        index++;
+    const Elf64_Shdr *table = section(ld, index);
+    ld->symbols = copy_of(ld, table->sh_offset, table->sh_size);
+    ld->symbol_count = table->sh_size / sizeof(Elf64_Sym);
+    return section(ld, table->sh_link);
+}
+
+static void map_sections(loader *ld)
+{
+    size_t size = (ld->symbol_count + 1) * sizeof(stub);
+    for (Elf64_Shdr *s = ld->sections; s < ld->sections + ld->section_count; s++) {
+        if (!(s->sh_flags & SHF_ALLOC))
+            continue;
+        require(ld, s->sh_addralign <= MAX_ALIGNMENT && s->sh_size < MAX_IMAGE && size < MAX_IMAGE);
+        uint64_t alignment = s->sh_addralign ? s->sh_addralign : 1;
+        s->sh_addr = (size + alignment - 1) / alignment * alignment;
+        size = s->sh_addr + s->sh_size;
+    }
+    void *image = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (image == MAP_FAILED)
+        tinct_raise(&ld->arena, TINCT_ERROR_MEMORY, "out of host memory");
+    *ld->loaded = (object){image, size};
+    ld->stubs = image;
+    for (const Elf64_Shdr *s = ld->sections; s < ld->sections + ld->section_count; s++)
+        if (s->sh_flags & SHF_ALLOC)
+            memcpy(ld->loaded->image + s->sh_addr, span(ld, s->sh_offset, s->sh_size), s->sh_size);
+}
+
+static void resolve_symbols(loader *ld, const Elf64_Shdr *strings)
+{
+    const char *names = copy_of(ld, strings->sh_offset, strings->sh_size);
+    ld->addresses = TINCT_NEW(&ld->arena, char *, ld->symbol_count);
+    for (size_t k = 1; k < ld->symbol_count; k++) {
+        const Elf64_Sym *symbol = &ld->symbols[k];
+        require(ld, symbol->st_name <= strings->sh_size);
+        const char *name = names + symbol->st_name;
+        if (symbol->st_shndx == SHN_UNDEF) {
+            ld->stubs[k] = (stub){{0xff, 0x25, 0x02}, ld->linker->find(ld->linker->finder, name)};
+            ld->addresses[k] = (char *)&ld->stubs[k];
+            if (!ld->stubs[k].address)
+                tinct_raise(&ld->arena, TINCT_ERROR_UNSUPPORTED,
+                            "the compiled code calls %s, which this system lacks", name);
+        } else if (symbol->st_shndx < SHN_LORESERVE &&
+                   section(ld, symbol->st_shndx)->sh_flags & SHF_ALLOC) {
+            require(ld, symbol->st_value <= section(ld, symbol->st_shndx)->sh_size);
+            ld->addresses[k] =
+                ld->loaded->image + section(ld, symbol->st_shndx)->sh_addr + symbol->st_value;
+            ld->stubs[k].address = ld->addresses[k];
+            if (symbol->st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC))
+                ld->linker->found(ld->linker->user, name, ld->addresses[k]);
+        }
+    }
+}
+
+static void relocate(loader *ld, const Elf64_Shdr *within, const Elf64_Rela *fix)
+{
+    size_t symbol = ELF64_R_SYM(fix->r_info);
+    uint32_t type = ELF64_R_TYPE(fix->r_info);
+    bool by_table =
+        type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX;
+    require(ld, by_table || type == R_X86_64_PC32 || type == R_X86_64_PLT32);
+    require(ld, symbol < ld->symbol_count && within->sh_size >= 4 &&
+                    fix->r_offset <= within->sh_size - 4);
+    char *place = ld->loaded->image + within->sh_addr + fix->r_offset;
+    uintptr_t target =
+        by_table ? (uintptr_t)&ld->stubs[symbol].address : (uintptr_t)ld->addresses[symbol];
+    uint32_t distance = (uint32_t)(target + (uint64_t)fix->r_addend - (uintptr_t)place);
+    memcpy(place, &distance, sizeof distance);
+}
+
+static void load(void *data)
+{
+    loader *ld = data;
+    const Elf64_Shdr *strings = read_tables(ld);
+    map_sections(ld);
+    resolve_symbols(ld, strings);
+    for (const Elf64_Shdr *s = ld->sections; s < ld->sections + ld->section_count; s++) {
+        if (s->sh_type != SHT_RELA || !(section(ld, s->sh_info)->sh_flags & SHF_ALLOC))
+            continue;
+        const Elf64_Rela *fixes = copy_of(ld, s->sh_offset, s->sh_size);
+        for (size_t k = 0; k < s->sh_size / sizeof *fixes; k++)
+            relocate(ld, section(ld, s->sh_info), &fixes[k]);
+    }
+    if (mprotect(ld->loaded->image, ld->loaded->size, PROT_READ | PROT_EXEC))
+        tinct_raise(&ld->arena, TINCT_ERROR_UNSUPPORTED,
+                    "the system does not let this process run generated code");
+}
+
+tinct_status load_object(object *loaded, const void *file, size_t size, const object_linker *linker,
+                         tinct_error *error)
+{
+    loader ld = {.file = file, .file_size = size, .linker = linker, .loaded = loaded};
+    *loaded = (object){0};
+    tinct_status status = tinct_protect(&ld.arena, load, &ld, error);
+    tinct_arena_free(&ld.arena);
+    if (status) {
+        unload_object(loaded);
+        *loaded = (object){0};
+    }
+    return status;
+}
+
+void unload_object(const object *loaded)
+{
+    if (loaded->image)
+        munmap(loaded->image, loaded->size);
+}
