@@ -1,6 +1,6 @@
 # The files in support/ go into the generated C, so the plugin carries their text.
 set(texts "")
-foreach(name launch scalar effects run)
+foreach(name launch scalar effects scatter run format module)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/${name}.h)
     file(READ support/${name}.h hex HEX)
     string(REGEX REPLACE "(..)" "0x\\1," bytes ${hex})
@@ -8,8 +8,8 @@ foreach(name launch scalar effects run)
 endforeach()
 file(CONFIGURE OUTPUT texts.c CONTENT "${texts}")
 
-tinct_add_plugin(cc body.c code.c compile.c facts.c launch.c memory.c plugin.c team.c toolchain.c
-    unit.c values.c ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
+tinct_add_plugin(cc body.c code.c compile.c facts.c launch.c memory.c module.c names.c plugin.c
+    team.c toolchain.c unit.c values.c ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
 target_compile_definitions(tinct-cc PRIVATE CC_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 target_include_directories(tinct-cc PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(tinct-cc PRIVATE Tinct::cache Tinct::runtime Threads::Threads ${CMAKE_DL_LIBS})

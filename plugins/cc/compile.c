@@ -32,8 +32,7 @@ static void translate(void *data)
         text = run_toolchain(&t->device->tools, &text, target, t->format != NULL);
     if (!t->format)
         text = pack_code(&text, target);
-    if (t->sink->write(t->sink->user, text.chars, text.size))
-        tinct_raise(&t->arena, TINCT_ERROR_MEMORY, "out of host memory");
+    send_text(t->sink, &text);
 }
 
 static tinct_status produce(translation t, tinct_error *error)

@@ -6,6 +6,7 @@
 #include "team.h"
 #include "tinct/cache.h"
 #include "tinct/host_memory.h"
+#include "tinct/source.h"
 #include "toolchain.h"
 
 struct tinct_device {
@@ -22,5 +23,6 @@ struct tinct_device {
 
 extern const tinct_program_table cc_program_table;
 extern const tinct_executor_table cc_executor_table;
+extern const tinct_source_extension cc_source_extension;
 
 #endif

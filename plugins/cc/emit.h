@@ -5,8 +5,8 @@
 #include "tinct/ir.h"
 
 /* The files in support/, as text. */
-extern const char cc_launch_text[], cc_scalar_text[], cc_effects_text[], cc_run_text[],
-    cc_module_text[];
+extern const char cc_launch_text[], cc_scalar_text[], cc_effects_text[], cc_scatter_text[],
+    cc_run_text[], cc_format_text[], cc_module_text[];
 
 /* The name of the tk_kernel that a unit of one kernel exports. */
 #define CC_KERNEL_SYMBOL "tinct_cc_kernel"
@@ -19,6 +19,8 @@ void emit_support(tinct_text *out);
 /* Static functions whose names start with `name`, and a tk_kernel of that name. */
 void emit_kernel(tinct_text *out, const tinct_ir *ir, const char *name, bool exported);
 
+void send_text(const tinct_sink *sink, const tinct_text *text);
+
 /* facts.c */
 
 /* What is known about one instruction. */
@@ -30,6 +32,8 @@ typedef struct fact {
     bool uniform;        /* the same in all of a worker's iterations */
     bool polls;          /* a loop that may run for long */
     bool reduces;        /* an atomic that a worker sums up by itself, and applies once */
+    tinct_ref copy;      /* the first atomic that sums into the same private copy, or 0 */
+    uint32_t sites;      /* of that first one, how many do */
     int8_t fused;        /* 1 + which operand is a product that it absorbs; else 0 */
 } fact;
 

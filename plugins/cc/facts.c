@@ -7,6 +7,7 @@ enum {
     COSTLY = 1 << 24,
     LIBRARY_COST = 20,
     MOST_REDUCTIONS = 64,
+    MOST_COPIES = 8,
     TAG_BUCKETS = 1024
 };
 
@@ -163,6 +164,25 @@ static bool only_contributes(const tinct_inst *inst, const fact *f)
            inst->update != TINCT_OP_STORE && !f->used;
 }
 
+/* Sums of one type into one buffer share a copy. `firsts` has the first of each, then zeros. */
+static void assign_copy(const analysis *a, tinct_ref at, tinct_ref *firsts)
+{
+    const tinct_inst *inst = &a->body[at];
+    const tinct_inst *memory = &a->body[inst->args[0]];
+    if (inst->update != TINCT_OP_ADD || memory->op != TINCT_OP_BUFFER ||
+        tinct_type_size(inst->type) < 4)
+        return;
+    for (int k = 0; k < MOST_COPIES; k++) {
+        firsts[k] = firsts[k] ? firsts[k] : at;
+        const tinct_inst *first = &a->body[firsts[k]];
+        if (first->type == inst->type && a->body[first->args[0]].index == memory->index) {
+            a->facts[at].copy = firsts[k];
+            a->facts[firsts[k]].sites++;
+            return;
+        }
+    }
+}
+
 /* Tags that share a bucket are taken for one, which only loses a reduction. */
 static void find_reductions(const analysis *a)
 {
@@ -175,13 +195,17 @@ static void find_reductions(const analysis *a)
             !only_contributes(inst, &a->facts[at]))
             observed[inst->tag % TAG_BUCKETS] = true;
     }
-    for (tinct_ref at = a->parallel, found = 0; at < a->count && found < MOST_REDUCTIONS; at++) {
+    tinct_ref firsts[MOST_COPIES] = {0};
+    for (tinct_ref at = a->parallel, found = 0; at < a->count; at++) {
         const tinct_inst *inst = &a->body[at];
         fact *f = &a->facts[at];
-        f->reduces = only_contributes(inst, f) && !observed[inst->tag % TAG_BUCKETS] &&
-                     inst->type != TINCT_F16 && a->facts[inst->args[0]].uniform &&
-                     a->facts[inst->args[1]].uniform;
+        if (!only_contributes(inst, f) || observed[inst->tag % TAG_BUCKETS])
+            continue;
+        f->reduces = found < MOST_REDUCTIONS && inst->type != TINCT_F16 &&
+                     a->facts[inst->args[0]].uniform && a->facts[inst->args[1]].uniform;
         found += f->reduces;
+        if (!f->reduces)
+            assign_copy(a, at, firsts);
     }
 }
 

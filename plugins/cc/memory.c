@@ -61,6 +61,12 @@ static tinct_type total_type(const tinct_inst *inst)
     return inst->type == TINCT_F32 && inst->update == TINCT_OP_ADD ? TINCT_F64 : inst->type;
 }
 
+/* Signed integers are summed as unsigned ones, which wrap. */
+static tinct_type sum_type(const tinct_inst *inst)
+{
+    return inst->type == TINCT_I32 ? TINCT_U32 : inst->type == TINCT_I64 ? TINCT_U64 : inst->type;
+}
+
 static uint64_t identity_of(tinct_op update, tinct_type type)
 {
     if (tinct_type_is_float(type))
@@ -83,6 +89,9 @@ void declare_reductions(emitter *e)
 {
     for (tinct_ref at = 0; at < e->function->body.count; at++) {
         const tinct_inst *inst = &e->function->body.items[at];
+        if (e->facts[at].sites)
+            emit_line(e, "tk_copy copy%u = tk_open_copy(worker, %u, %u);", at,
+                      e->function->body.items[inst->args[0]].index, e->facts[at].sites);
         if (!e->facts[at].reduces)
             continue;
         tinct_type type = total_type(inst);
@@ -96,6 +105,8 @@ void apply_reductions(emitter *e)
 {
     for (tinct_ref at = 0; at < e->function->body.count; at++) {
         const tinct_inst *inst = &e->function->body.items[at];
+        if (e->facts[at].sites)
+            emit_line(e, "tk_close_copy_%s(copy%u);", tinct_type_name(sum_type(inst)), at);
         if (!e->facts[at].reduces)
             continue;
         access a = access_for(e, inst, tinct_format(e->arena, "target%u", at));
@@ -122,6 +133,9 @@ static void emit_atomic(emitter *e, tinct_ref ref, const access *a, const char *
         emit_line(e, "%s = %s;", total,
                   c_operation(e->arena, inst->update, total_type(inst), total, value));
         emit_line(e, "target%u = %s;", ref, a->at);
+    } else if (e->facts[ref].copy) {
+        emit_line(e, "tk_scatter_%s(&copy%u, %s, (%s)%s);", tinct_type_name(sum_type(inst)),
+                  e->facts[ref].copy, c_value(e, inst->args[1]), c_type(sum_type(inst)), value);
     } else {
         emit_update(e, a, inst->update, value, old);
     }

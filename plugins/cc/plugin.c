@@ -85,6 +85,8 @@ static const void *extension(const char *name, uint32_t version)
     static const tinct_cache_extension cache = {TINCT_HEADER(tinct_cache_extension), count_cache};
     if (!strcmp(name, TINCT_CACHE_EXTENSION) && version == TINCT_CACHE_EXTENSION_VERSION)
         return &cache;
+    if (!strcmp(name, TINCT_SOURCE_EXTENSION) && version == TINCT_SOURCE_EXTENSION_VERSION)
+        return &cc_source_extension;
     return NULL;
 }
 

@@ -11,7 +11,8 @@ enum { STACK_MARGIN = 32 << 10 };
 
 void emit_support(tinct_text *out)
 {
-    tinct_appendf(out, "%s\n%s\n%s", cc_launch_text, cc_scalar_text, cc_effects_text);
+    tinct_appendf(out, "%s\n%s\n%s\n%s", cc_launch_text, cc_scalar_text, cc_effects_text,
+                  cc_scatter_text);
 }
 
 /* As if every value had a place of its own, which it has without optimisation. */
@@ -71,4 +72,10 @@ void emit_kernel(tinct_text *out, const tinct_ir *ir, const char *name, bool exp
         tinct_appendf(out, "%s_task%u, ", name, k);
     tinct_appendf(out, "NULL};\n%sconst tk_kernel %s = {%u, %u, %s_tasks};\n",
                   exported ? "" : "static ", name, ir->frame_size, ir->result_size, name);
+}
+
+void send_text(const tinct_sink *sink, const tinct_text *text)
+{
+    if (sink->write(sink->user, text->chars, text->size))
+        tinct_raise(text->arena, TINCT_ERROR_MEMORY, "out of host memory");
 }

@@ -1,0 +1,1 @@
+/* Text from a site and its operands. */
