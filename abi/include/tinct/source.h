@@ -1,6 +1,7 @@
 /*
  * The extension by which a backend writes a whole module as source code that needs no Tinct: a C
- * header, and the file that implements it. Every name and string in the description is a user's text.
+ * header, and the file that implements it. Every name and string in the description is a user's
+ * text.
  */
 #ifndef TINCT_SOURCE_H
 #define TINCT_SOURCE_H
@@ -63,10 +64,10 @@ typedef struct tinct_source_parameter {
 } tinct_source_parameter;
 
 typedef enum tinct_source_slot_kind {
-    TINCT_SOURCE_TREE,    /* tree number `source` */
-    TINCT_SOURCE_SCALAR,  /* the `type` at byte `at` of parameter `source` */
-    TINCT_SOURCE_ARRAY,   /* the memory of parameter `source` */
-    TINCT_SOURCE_EXTENT   /* of its axis `at`, where the element's axes follow the array's */
+    TINCT_SOURCE_TREE,   /* tree number `source` */
+    TINCT_SOURCE_SCALAR, /* the `type` at byte `at` of parameter `source` */
+    TINCT_SOURCE_ARRAY,  /* the memory of parameter `source` */
+    TINCT_SOURCE_EXTENT  /* of its axis `at`, where the element's axes follow the array's */
 } tinct_source_slot_kind;
 
 /* How to fill one parameter of the IR. */
@@ -85,7 +86,7 @@ typedef struct tinct_source_kernel {
     const tinct_source_slot *slots;
     const tinct_source_type *result; /* NULL for none */
     /* The whole text of each print or fault. "{TYPE}" and "{TYPE:SPEC}" stand for the next operand,
-     * and a doubled brace for itself. */
+     * and "{{" for "{". */
     const char *const *sites;
 } tinct_source_kernel;
 
