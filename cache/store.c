@@ -57,11 +57,12 @@ static tinct_status survey_all(survey *s, tinct_error *error)
         return tinct_fail(error, TINCT_ERROR_IO, "cannot read the cache %s: %s", s->directory,
                           strerror(errno));
     tinct_status status = TINCT_OK;
-    for (const struct dirent *item; !status && (item = readdir(root));) {
+    int base = dirfd(root);
+    for (const struct dirent *item; base >= 0 && !status && (item = readdir(root));) {
         if (item->d_name[0] == '.')
             continue;
         s->backend = item->d_name;
-        s->folder = openat(dirfd(root), item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        s->folder = openat(base, item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (s->folder < 0)
             continue;
         status = tinct_protect(s->arena, survey_folder, s, error);

@@ -10,10 +10,6 @@
 #include <stdbool.h>
 #include <unistd.h>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include "tinct/machine.h"
 
 /* What is assumed of a stack that is not the thread's own, such as a fibre's. */
@@ -22,9 +18,7 @@ enum { UNKNOWN_STACK = 64 << 10 };
 uint32_t team_default_size(void)
 {
 #ifdef _OPENMP
-    uint32_t wanted = (uint32_t)omp_get_max_threads();
-    uint32_t cores = tinct_core_limit();
-    return wanted < cores ? wanted : cores;
+    return tinct_core_limit();
 #else
     return 1;
 #endif

@@ -92,7 +92,7 @@ static const char *expand(tinct_arena *arena, const char *pattern, tinct_type ty
 {
     tinct_text text = {.arena = arena};
     for (const char *mark; (mark = strchr(pattern, '$')); pattern = mark + 2) {
-        const char *filling = "";
+        const char *filling;
         switch (mark[1]) {
         case 'a': filling = a; break;
         case 'b': filling = b; break;

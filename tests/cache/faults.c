@@ -1,4 +1,5 @@
 /* A fault in the cache costs a recompile, and never a wrong kernel or a failed call. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -18,10 +19,9 @@ static void assert_miss_then_hit(fixture *f, int k)
 
 static size_t read_entry(fixture *f, int k, char *bytes, size_t room)
 {
-    FILE *file = fopen(entry_path(f, k, ENTRY_FORM), "rb");
-    assert_non_null(file);
-    size_t size = fread(bytes, 1, room, file);
-    fclose(file);
+    int file = open(entry_path(f, k, ENTRY_FORM), O_RDONLY);
+    size_t size = file < 0 ? 0 : (size_t)read(file, bytes, room);
+    close(file);
     assert_in_range(size, CODE_SIZE, room - 1);
     return size;
 }

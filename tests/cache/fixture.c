@@ -188,9 +188,8 @@ void write_file(const char *path, const void *bytes, size_t size)
 {
     remove(path);
     FILE *file = fopen(path, "wb");
-    assert_non_null(file);
-    assert_int_equal(fwrite(bytes, 1, size, file), size);
-    assert_int_equal(fclose(file), 0);
+    assert_true(file && fwrite(bytes, 1, size, file) == size);
+    assert_true(file && !fclose(file));
     assert_int_equal(chmod(path, 0600), 0);
 }
 

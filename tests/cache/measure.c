@@ -21,7 +21,8 @@ static double median_microseconds(fixture *f, int first, int step)
         times[k] = cache_nanoseconds_now() - start;
     }
     qsort(times, SAMPLES, sizeof *times, by_time);
-    return (double)times[SAMPLES / 2] / 1e3;
+    int64_t median = times[SAMPLES / 2];
+    return (double)median / 1e3;
 }
 
 int main(void)
