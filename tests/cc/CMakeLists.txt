@@ -1,3 +1,7 @@
-tinct_add_test(cc_hosts SOURCES hosts.c harness.c LIBRARIES Tinct::cache ${CMAKE_DL_LIBS})
-target_compile_definitions(test_cc_hosts PRIVATE CC_PLUGIN="$<TARGET_FILE:tinct-cc>")
-add_dependencies(test_cc_hosts tinct-cc)
+add_library(cc_harness OBJECT harness.c)
+target_compile_definitions(cc_harness PRIVATE CC_PLUGIN="$<TARGET_FILE:tinct-cc>")
+target_link_libraries(cc_harness PUBLIC Tinct::cache PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
+add_dependencies(cc_harness tinct-cc)
+
+tinct_add_test(cc_hosts SOURCES hosts.c LIBRARIES cc_harness)
+tinct_add_test(cc_shortcuts SOURCES shortcuts.c LIBRARIES cc_harness)
