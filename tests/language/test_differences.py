@@ -1,0 +1,189 @@
+"""Where Tinct differs from Taichi on purpose."""
+
+import numpy as np
+import pytest
+
+FAULTS = """
+    CHECKED = True
+    ti.init(check_out_of_bound=CHECKED)
+    x = ti.field(ti.i32, shape=(4, 70))
+
+    @ti.func
+    def peek(i, j):
+        return x[i, j]
+
+    @ti.kernel
+    def read(shift: ti.i32):
+        for i, j in ti.ndrange(3, 70):
+            x[3, j] += peek(i, j + shift)
+
+    @ti.kernel
+    def write(j: ti.i32):
+        x[1, j] = 1
+
+    @ti.kernel
+    def component(k: ti.i32) -> ti.i32:
+        return ti.Vector([1, 2, 3])[k]
+
+    @ti.kernel
+    def divide(by: ti.i32):
+        for i, j in x:
+            x[i, j] = 100 // (j - by) + 100 % (j + by + 1000)
+
+    @ti.kernel
+    def require(limit: ti.i32):
+        for i, j in x:
+            assert i * j < limit, f"{i} by {j} is too large"
+
+    @ti.kernel
+    def choose(j: ti.i32) -> ti.i32:
+        return ti.select(j != 70, x[0, j], 5)
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "line", "words"),
+    [
+        ("read(1)", 8, ["70", "check_out_of_bound"]),
+        ("read(-1)", 8, ["-1"]),
+        ("write(2000000000)", 17, ["2000000000"]),
+        ("component(3)", 21, ["3"]),
+        ("divide(69)", 26, ["zero"]),
+        ("divide(-1001)", 26, ["zero"]),
+        ("require(207)", 31, ["3 by 69 is too large"]),
+        ("choose(71)", 35, ["71"]),
+    ],
+)
+def test_faults_are_errors(tinct, call, line, words):
+    message = tinct.error(FAULTS, call)
+    assert all(word in message for word in [f"module.py:{line}", *words]), message
+
+
+def test_near_misses_are_not(tinct):
+    calls = ["read(0)", "write(69)", "divide(70)", "require(208)", "component(2)", "choose(70)"]
+    assert tinct.output(FAULTS, *calls) == ["3", "5"]
+
+
+def test_checks_can_be_turned_off(tinct):
+    assert tinct.fields(FAULTS, "write(70)", wanted=["x"], CHECKED=False)["x"].sum() == 1
+
+
+def test_sides_that_are_not_taken(tinct, rng, n):
+    source = """
+        N = 1
+        x = ti.field(ti.i32, shape=N)
+        v = ti.Vector.field(2, ti.i32, shape=N)
+        out = ti.Vector.field(7, ti.i32, shape=N)
+        calls = ti.field(ti.i32, shape=N)
+
+        @ti.func
+        def counted(i):
+            calls[i] += 1
+            return True
+
+        @ti.kernel
+        def run():
+            for i in x:
+                v[i] = [x[i], i]
+            for i in x:
+                ahead = x[i + 1]
+                out[i] = [
+                    ti.select(i > 0, x[i - 1], x[0]),
+                    ti.select(i == N - 1, -1, 2 * ahead + 1),
+                    ti.select(i > 1, v[i - 2], 0).sum(),
+                    ti.select(False, x[N + i], 4),
+                    x[i - 1] if i > 0 else 0,
+                    i + 1 < N and x[i + 1] > 4,
+                    x[i] == 0 or 8 // x[i] > 1,
+                ]
+                a = i % 2 == 0 and counted(i)
+                b = i % 3 == 0 or counted(i)
+                c = counted(i) if i % 5 == 0 else False
+                d = 4 < i < counted(i)
+    """
+    x, i = rng.integers(0, 9, n, np.int32), np.arange(n)
+    before, after = np.roll(x, 1) * (i > 0), np.roll(x, -1) * (i < n - 1)
+    out = [
+        x[np.maximum(i - 1, 0)],
+        np.where(i < n - 1, 2 * after + 1, -1),
+        np.roll(x + i, 2) * (i > 1),
+        4 + 0 * i,
+        before,
+        after > 4,
+        x < 5,
+    ]
+    calls = np.sum([i % 2 == 0, i % 3 != 0, i % 5 == 0, i > 4], axis=0)
+    tinct.check(source, "run", given={"x": x}, expect={"out": np.stack(out, 1), "calls": calls}, N=n)
+
+
+def test_floating_point_is_ieee(tinct):
+    x = np.resize(np.array([np.nan, np.inf, -0.0, 1e-40, 3, 1e8], np.float32), 256)
+    byte, wide = np.arange(256).astype(np.uint8), np.arange(256) / 7
+    expect = {
+        "x != x": np.isnan(x),
+        "x - x": x - x,
+        "x * 0": x * 0,
+        "1 / (x + 0.0)": 1 / (x + 0),
+        "x * 0.5": x / 2,
+        "(x + 1) - x": (x + 1) - x,
+        "ti.f32(byte) / 255.0": byte.astype(np.float32) / 255,
+        "wide * 0.1": wide * 0.1,
+        "ti.math.clamp(wide, 0.1, 3.3)": np.clip(wide, 0.1, 3.3),
+    }
+    tinct.check_expressions({"x": x, "byte": byte, "wide": wide}, expect)
+
+
+def test_shared_products_are_atomic(tinct):
+    source = """
+        cells = ti.field(ti.u32, shape=3)
+
+        @ti.kernel
+        def run():
+            cells.fill(1)
+            shared = ti.u32(1)
+            for i in range(30000):
+                cells[i % 2] *= ti.u32(3)
+                shared *= ti.u32(5)
+            cells[2] = shared
+    """
+    tinct.check(source, "run", expect={"cells": [pow(3, 15000, 2**32)] * 2 + [pow(5, 30000, 2**32)]})
+
+
+def test_loops_past_two_to_the_31(tinct):
+    if tinct.backend != "cpu":
+        pytest.skip("two thousand million iterations take too long here")
+    source = """
+        reached = ti.field(ti.i32, shape=40000)
+
+        @ti.kernel
+        def sweep(rows: ti.i32, columns: ti.i32):
+            for r, c in ti.ndrange(rows, columns):
+                if c == columns - 1:
+                    reached[r] = 1
+    """
+    tinct.check(source, "sweep(40000, 53700)", expect={"reached": [1] * 40000})
+
+
+def test_fields_past_two_to_the_31(tinct):
+    source = """
+        x = ti.field(ti.u8, shape=(40000, 53700))
+
+        @ti.kernel
+        def corner(i: ti.i32, j: ti.i32) -> ti.i32:
+            for k in range(70):
+                x[i, j - k] = ti.u8(k)
+            return x[39999, 53690]
+    """
+    assert tinct.output(source, "corner(39999, 53699)") == ["9"]
+
+
+def test_an_axis_too_long_names_default_ip(tinct):
+    source = """
+        x = ti.field(ti.u8, shape=2**31 + 5)
+
+        @ti.kernel
+        def run():
+            for i in x:
+                x[i] = ti.u8(1)
+    """
+    assert "default_ip" in tinct.error(source, "run")
