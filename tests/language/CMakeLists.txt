@@ -1,12 +1,6 @@
-# The first Python on the path may be a virtual environment without the system's packages.
-function(has_test_packages found python)
-    execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE failed ERROR_QUIET)
-    if(failed)
-        set(${found} FALSE PARENT_SCOPE)
-    endif()
-endfunction()
-
-find_program(TINCT_PYTEST_PYTHON python3 VALIDATOR has_test_packages REQUIRED)
+# The system's Python comes first: the one on the path may be an environment without its packages.
+find_program(TINCT_PYTEST_PYTHON python3 HINTS /usr/bin REQUIRED
+    DOC "A Python that has pytest and NumPy")
 
 foreach(backend interp cpu cc)
     if(EXISTS ${PROJECT_SOURCE_DIR}/plugins/${backend})

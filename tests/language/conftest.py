@@ -28,6 +28,8 @@ class Runner:
         (self.folder / "module.py").write_bytes(source)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("TINCT_")}
         environment["TINCT_CACHE_DIR"] = str(self.folder / "cache")
+        environment["TINCT_CONFIG"] = "config.json"
+        (self.folder / "config.json").write_text('{"cpu": {"always_use_threads": true}}')
         command = [self.program, "run", "--backend", self.backend, *arguments]
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300)
 
