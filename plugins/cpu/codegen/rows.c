@@ -51,11 +51,6 @@ void lower_measure(lowering *l)
     LLVMBuildStore(l->b, scratch, pointer_add(l, measured, number(l, offsetof(box, scratch))));
 }
 
-static void set_index(lowering *l, uint32_t k, LLVMValueRef index)
-{
-    l->indices[k] = convert(l, l->body[l->known->loop->args[0]].type, TINCT_I64, index);
-}
-
 /* The indices on every axis but the lanes', from the row's number. */
 static void set_outer_indices(lowering *l, LLVMValueRef rest)
 {
@@ -65,9 +60,8 @@ static void set_outer_indices(lowering *l, LLVMValueRef rest)
             continue;
         axis a = axis_of(l, k);
         LLVMValueRef extent = combine(l, TINCT_OP_MAX, TINCT_U64, a.extent, number(l, 1));
-        set_index(l, k,
-                  LLVMBuildAdd(l->b, a.low,
-                               k == outermost ? rest : LLVMBuildURem(l->b, rest, extent, ""), ""));
+        l->indices[k] = LLVMBuildAdd(
+            l->b, a.low, k == outermost ? rest : LLVMBuildURem(l->b, rest, extent, ""), "");
         rest = LLVMBuildUDiv(l->b, rest, extent, "");
     }
 }
@@ -120,7 +114,7 @@ static void find_interior(lowering *l, row *r, const facts *interior)
 {
     r->interior_begin = number(l, 0);
     r->interior_end = r->length;
-    set_index(l, interior->axis, r->start);
+    l->indices[interior->axis] = r->start;
     lower_row_values(l, interior);
     for (uint32_t k = 0; k < interior->constraints.count; k++)
         narrow_interior(l, r, &interior->constraints.items[k]);
@@ -131,7 +125,7 @@ static LLVMValueRef take_step(lowering *l, const row *r, LLVMValueRef position, 
                               LLVMValueRef mask)
 {
     LLVMValueRef here = load_slot(l, position);
-    set_index(l, known->axis, LLVMBuildAdd(l->b, r->start, here, ""));
+    l->indices[known->axis] = LLVMBuildAdd(l->b, r->start, here, "");
     lower_iteration(l, known, mask);
     LLVMValueRef next = LLVMBuildAdd(l->b, here, number(l, l->lanes), "");
     LLVMBuildStore(l->b, next, position);

@@ -191,7 +191,8 @@ void find_range(analysis *a, tinct_ref at)
     if (same != TINCT_NO_REF)
         found = a->of[same].range;
     a->of[at].same = same;
-    a->of[at].range = found.low < all.low || found.high > all.high ? all : found;
+    a->of[at].exact = found.low >= all.low && found.high <= all.high;
+    a->of[at].range = a->of[at].exact ? found : all;
 }
 
 wide most_trips(const facts *known, const tinct_inst *loop)

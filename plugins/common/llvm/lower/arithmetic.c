@@ -110,6 +110,23 @@ LLVMValueRef combine(lowering *l, tinct_op op, tinct_type type, LLVMValueRef x, 
     return tinct_type_is_float(type) ? float_op(l, op, type, x, y) : integer_op(l, op, type, x, y);
 }
 
+/* A scalar i32 as an i64. An index is computed at that width, where LLVM can fold it into an
+ * address. */
+static LLVMValueRef widened(lowering *l, tinct_ref value, uint32_t budget)
+{
+    const tinct_inst *inst = &l->body[value];
+    const fact *f = fact_of(l, value);
+    bool is_open = budget && !is_constant(f) && !l->hoisted[value];
+    if (is_open && inst->op == TINCT_OP_INDEX)
+        return LLVMBuildSExt(l->b, l->indices[inst->index], l->i64, "");
+    if (is_open && f->same != TINCT_NO_REF)
+        return widened(l, f->same, budget - 1);
+    if (is_open && f->exact && (inst->op == TINCT_OP_ADD || inst->op == TINCT_OP_SUB))
+        return integer_op(l, inst->op, TINCT_I64, widened(l, inst->args[0], budget - 1),
+                          widened(l, inst->args[1], budget - 1));
+    return convert(l, TINCT_I64, TINCT_I32, scalar_of(l, value));
+}
+
 LLVMValueRef lower_arithmetic(lowering *l, tinct_ref at)
 {
     const tinct_inst *inst = &l->body[at];
@@ -123,6 +140,9 @@ LLVMValueRef lower_arithmetic(lowering *l, tinct_ref at)
                                value_as(l, inst->args[2], varies), "");
 
     tinct_type type = l->body[inst->args[0]].type;
+    if (inst->op == TINCT_OP_CAST && type == TINCT_I32 && inst->type == TINCT_I64 &&
+        f->shape == SHAPE_LINEAR)
+        return widened(l, inst->args[0], 4);
     LLVMValueRef x = value_as(l, inst->args[0], varies);
     LLVMValueRef y = inst->arg_count > 1 ? value_as(l, inst->args[1], varies) : NULL;
     if (inst->op == TINCT_OP_CAST)

@@ -252,7 +252,8 @@ static LLVMValueRef lower_value(lowering *l, tinct_ref at)
     const tinct_inst *inst = &l->body[at];
     switch (inst->op) {
     case TINCT_OP_CONST: return constant(l, inst->type, inst->bits);
-    case TINCT_OP_INDEX: return l->indices[inst->index];
+    case TINCT_OP_INDEX:
+        return LLVMBuildTrunc(l->b, l->indices[inst->index], scalar_type(l, inst->type), "");
     case TINCT_OP_ARG:
     case TINCT_OP_REF: return LLVMGetParam(l->function, HIDDEN_ARGS + inst->index);
     case TINCT_OP_PARAM:

@@ -33,6 +33,7 @@ typedef struct fact {
     shape shape;
     level level;
     int64_t stride;
+    bool exact;      /* the arithmetic that makes it never wraps */
     bool likely;     /* it varies, but usually has this stride, as a clamped index does */
     bool one_period; /* a `mod` whose dividend is one divisor too large */
     bool masked;     /* a region that lanes enter or leave separately; a jump or `set` in one */

@@ -65,7 +65,7 @@ struct lowering {
     bool *hoisted;
     const updates *updates; /* NULL in serial code */
     LLVMValueRef accumulators[MAX_ACCUMULATORS];
-    LLVMValueRef indices[TINCT_IR_MAX_AXES]; /* of lane 0; the backend sets these */
+    LLVMValueRef indices[TINCT_IR_MAX_AXES]; /* of lane 0, or wider; the backend sets these */
 
     /* Where control is. At least one lane is active, except in code that is harmless with none. */
     LLVMValueRef mask, all_lanes;
