@@ -37,4 +37,6 @@ bool is_widening(const analysis *a, const tinct_inst *inst);
 /* Improves the fact about a row-level op if a constraint can, and adds that constraint. */
 void assume_interior(analysis *a, tinct_ref at);
 
+void find_streams(facts *known);
+
 #endif

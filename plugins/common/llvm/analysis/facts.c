@@ -194,6 +194,8 @@ static facts *analyse(analysis *a, facts setting)
         for (tinct_ref at = 0; at < count; at = next_live(a->known, at))
             visit(a, at, setting.loop && !a->parallel);
     } while (a->changed);
+    if (setting.lanes > 1)
+        find_streams(a->known);
     return a->known;
 }
 

@@ -112,11 +112,12 @@ static LLVMValueRef narrow_offsets(lowering *l, address *where)
     return low_half(l, offset, TINCT_IR_MAX_AXES);
 }
 
-static bool is_narrow(const lowering *l, const tinct_inst *memory)
+bool is_narrow(const lowering *l, tinct_ref memory)
 {
-    if (memory->op != TINCT_OP_BUFFER)
-        return memory->op == TINCT_OP_FRAME;
-    uint64_t limit = l->unit->ir->params.items[memory->index].limit;
+    const tinct_inst *inst = &l->body[memory];
+    if (inst->op != TINCT_OP_BUFFER)
+        return inst->op == TINCT_OP_FRAME;
+    uint64_t limit = l->unit->ir->params.items[inst->index].limit;
     return limit && limit <= NARROW_LIMIT;
 }
 
@@ -125,7 +126,7 @@ LLVMValueRef lane_offsets(lowering *l, address *where)
     tinct_ref memory = where->access->args[0];
     tinct_ref offset = where->access->args[1];
     if (is_uniform(l, memory))
-        return is_narrow(l, &l->body[memory]) ? narrow_offsets(l, where) : vector_of(l, offset);
+        return is_narrow(l, memory) ? narrow_offsets(l, where) : vector_of(l, offset);
     if (is_interleaved(l, memory)) {
         LLVMValueRef own = low_half(l, offset, TINCT_IR_MAX_AXES);
         own = LLVMBuildMul(l->b, own, integer(LLVMTypeOf(own), l->lanes), "");

@@ -175,14 +175,11 @@ static void apply(lowering *l, tinct_ref at, LLVMValueRef total)
         apply_at(l, own, total, true);
         return;
     }
-    LLVMBasicBlockRef no_copy = new_block(l, "no_copy");
-    LLVMBasicBlockRef done = new_block(l, "applied");
-    leave_if(l, LLVMBuildIsNull(l->b, own.base, ""), no_copy, false);
+    choice c = choose_if(l, LLVMBuildIsNotNull(l->b, own.base, ""), NULL);
     apply_at(l, own, total, true);
-    LLVMBuildBr(l->b, done);
-    LLVMPositionBuilderAtEnd(l->b, no_copy);
+    end_way(l, &c, NULL, c.other);
     apply_at(l, shared, total, false);
-    enter_block(l, done);
+    end_choice(l, &c, NULL);
 }
 
 static void defer(lowering *l, tinct_ref at)

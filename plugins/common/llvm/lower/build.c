@@ -93,6 +93,28 @@ void leave_if(const lowering *l, LLVMValueRef condition, LLVMBasicBlockRef targe
                                    LLVMValueAsMetadata(integer(l->i32, 1 << 20))});
 }
 
+choice choose_if(lowering *l, LLVMValueRef condition, LLVMTypeRef result)
+{
+    choice c = {new_block(l, "other_way"), new_block(l, "either_way"),
+                result ? new_slot(l, result) : NULL};
+    leave_if(l, LLVMBuildNot(l->b, condition, ""), c.other, false);
+    return c;
+}
+
+void end_way(lowering *l, const choice *c, LLVMValueRef result, LLVMBasicBlockRef next)
+{
+    if (c->slot)
+        LLVMBuildStore(l->b, result, c->slot);
+    LLVMBuildBr(l->b, c->join);
+    LLVMPositionBuilderAtEnd(l->b, next);
+}
+
+LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result)
+{
+    end_way(l, c, result, c->join);
+    return c->slot ? load_slot(l, c->slot) : NULL;
+}
+
 /* Each tag is a type of its own to LLVM's type-based alias analysis. */
 LLVMValueRef with_tag(const lowering *l, LLVMValueRef access, uint64_t tag)
 {

@@ -160,11 +160,21 @@ static LLVMValueRef new_variable(lowering *l, LLVMValueRef first)
     return slot;
 }
 
+/* Gives the count as it was. */
+static LLVMValueRef count_up(lowering *l, LLVMValueRef counter)
+{
+    LLVMValueRef count = load_slot(l, counter);
+    LLVMBuildStore(l->b, LLVMBuildAdd(l->b, count, integer(LLVMTypeOf(count), 1), ""), counter);
+    return count;
+}
+
 /* The test comes before the loop and at its foot, so that LLVM knows that the body has run once. */
 static void lower_rounds(lowering *l, tinct_ref at, LLVMValueRef counter)
 {
     const fact *f = fact_of(l, at);
     LLVMValueRef outer = l->mask;
+    LLVMValueRef outer_round = l->round;
+    LLVMValueRef rounds = new_variable(l, integer(l->i32, 0));
     LLVMBasicBlockRef head = new_block(l, "loop");
     if (counter)
         test_loop(l, at, counter);
@@ -175,16 +185,16 @@ static void lower_rounds(lowering *l, tinct_ref at, LLVMValueRef counter)
         l->loop->continued = new_variable(l, no_lanes(l));
     if (counter)
         l->values[at] = load_slot(l, counter);
+    l->round = count_up(l, rounds);
     lower_region(l, at + 1, l->body[at].end);
+    l->round = outer_round;
 
     enter_block(l, l->loop->latch);
     l->mask = outer;
     if (f->masked)
         set_mask(l, LLVMBuildOr(l->b, reload_mask(l), load_slot(l, l->loop->continued), ""));
-    if (counter) {
-        LLVMValueRef count = load_slot(l, counter);
-        LLVMBuildStore(l->b, LLVMBuildAdd(l->b, count, integer(LLVMTypeOf(count), 1), ""), counter);
-    }
+    if (counter)
+        count_up(l, counter);
     if (needs_poll(l, at))
         leave_if_stopped(l);
     test_loop(l, at, counter);

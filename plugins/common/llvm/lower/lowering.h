@@ -8,6 +8,7 @@
 #define HIDDEN_ARGS 2
 
 #define TAG_SPILL (TAG_LAUNCH + 1)
+#define TAG_TILE (TAG_LAUNCH + 2)
 
 static inline const fact *fact_of(const lowering *l, tinct_ref value)
 {
@@ -37,6 +38,17 @@ LLVMValueRef real(LLVMTypeRef type, double value);
 
 /* For an intrinsic whose operands and result have one type. y may be NULL. */
 LLVMValueRef call_simple(const lowering *l, const char *name, LLVMValueRef x, LLVMValueRef y);
+
+/* A choice at run time between two ways to do one thing, which gives a `result` unless that is
+ * NULL. The code for the first way follows; end_way(..., c.other) starts the second. */
+typedef struct choice {
+    LLVMBasicBlockRef other, join;
+    LLVMValueRef slot;
+} choice;
+
+choice choose_if(lowering *l, LLVMValueRef condition, LLVMTypeRef result);
+void end_way(lowering *l, const choice *c, LLVMValueRef result, LLVMBasicBlockRef next);
+LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result);
 
 /* lanes.c */
 LLVMValueRef vector_of(lowering *l, tinct_ref value);
@@ -99,6 +111,9 @@ address address_of(lowering *l, const tinct_inst *access);
 /* Where a uniform or linear address points in lane 0. */
 LLVMValueRef first_pointer(lowering *l, const address *where);
 
+/* Whether every offset into the memory fits an i32. */
+bool is_narrow(const lowering *l, tinct_ref memory);
+
 /* Each lane's bytes from where->base, which this may move. They are i32 if that is enough. */
 LLVMValueRef lane_offsets(lowering *l, address *where);
 
@@ -113,8 +128,13 @@ void lower_store(lowering *l, tinct_ref at);
 LLVMValueRef load_scalar(lowering *l, const address *where, LLVMValueRef pointer);
 LLVMValueRef store_scalar(lowering *l, const address *where, LLVMValueRef pointer,
                           LLVMValueRef value);
+LLVMValueRef load_cells(lowering *l, const address *where, LLVMValueRef pointer, uint32_t count);
 LLVMValueRef load_lanes(lowering *l, address where);
 void store_lanes(lowering *l, address where, LLVMValueRef vector);
+
+/* tiles.c */
+bool can_stream(const lowering *l, const address *where);
+LLVMValueRef load_streaming(lowering *l, address where);
 
 /* atomics.c */
 LLVMAtomicOrdering ordering_of(tinct_order order);

@@ -114,8 +114,7 @@ static LLVMValueRef spread(lowering *l, LLVMValueRef vector, int step)
                                   LLVMConstVector(picks, step * l->lanes), "");
 }
 
-static LLVMValueRef load_cells(lowering *l, const address *where, LLVMValueRef pointer,
-                               uint32_t count)
+LLVMValueRef load_cells(lowering *l, const address *where, LLVMValueRef pointer, uint32_t count)
 {
     return annotate(l, where, LLVMBuildLoad2(l->b, cells(l, where, count), pointer, ""));
 }
@@ -152,35 +151,6 @@ static LLVMValueRef access_run(lowering *l, const address *where, LLVMValueRef f
     return step > 1 ? pick_lanes(l, run, NULL, l->lanes, 0, step) : spread(l, run, step);
 }
 
-/* A choice at run time between two ways to do one access. */
-typedef struct choice {
-    LLVMBasicBlockRef other, join;
-    LLVMValueRef slot; /* for a load */
-} choice;
-
-static choice choose_if(lowering *l, const address *where, LLVMValueRef condition,
-                        LLVMValueRef value)
-{
-    choice c = {new_block(l, "slow_access"), new_block(l, "accessed"),
-                value ? NULL : new_slot(l, cells(l, where, l->lanes))};
-    leave_if(l, LLVMBuildNot(l->b, condition, ""), c.other, false);
-    return c;
-}
-
-static void end_way(lowering *l, const choice *c, LLVMValueRef result, LLVMBasicBlockRef next)
-{
-    if (c->slot)
-        LLVMBuildStore(l->b, result, c->slot);
-    LLVMBuildBr(l->b, c->join);
-    LLVMPositionBuilderAtEnd(l->b, next);
-}
-
-static LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result)
-{
-    end_way(l, c, result, c->join);
-    return c->slot ? load_slot(l, c->slot) : NULL;
-}
-
 static LLVMValueRef access_linear(lowering *l, address where, LLVMValueRef value)
 {
     LLVMValueRef first = first_pointer(l, &where);
@@ -189,7 +159,7 @@ static LLVMValueRef access_linear(lowering *l, address where, LLVMValueRef value
         return access_run(l, &where, first, l->mask, value);
 
     /* Without mask registers a masked store is slow, and most masks turn out full. */
-    choice c = choose_if(l, &where, every_lane(l, l->mask), value);
+    choice c = choose_if(l, every_lane(l, l->mask), value ? NULL : cells(l, &where, l->lanes));
     end_way(l, &c, access_run(l, &where, first, l->all_lanes, value), c.other);
     if (can_mask)
         return end_choice(l, &c, access_run(l, &where, first, l->mask, value));
@@ -209,7 +179,7 @@ static LLVMValueRef access_likely_linear(lowering *l, address where, LLVMValueRe
     bool can_mask = has_hardware(&where, l->target->masked_from);
     agrees = can_mask ? LLVMBuildOr(l->b, agrees, LLVMBuildNot(l->b, l->mask, ""), "")
                       : LLVMBuildAnd(l->b, agrees, l->mask, "");
-    choice c = choose_if(l, &where, every_lane(l, agrees), value);
+    choice c = choose_if(l, every_lane(l, agrees), value ? NULL : cells(l, &where, l->lanes));
     LLVMValueRef pointer = pointer_add(l, where.base, first);
     end_way(l, &c, access_run(l, &where, pointer, can_mask ? l->mask : l->all_lanes, value),
             c.other);
@@ -244,7 +214,9 @@ void store_lanes(lowering *l, address where, LLVMValueRef vector)
 
 LLVMValueRef lower_load(lowering *l, tinct_ref at)
 {
-    return from_stored(l, l->body[at].type, load_lanes(l, address_of(l, &l->body[at])));
+    address where = address_of(l, &l->body[at]);
+    bool streams = fact_of(l, at)->streams && can_stream(l, &where);
+    return from_stored(l, where.type, streams ? load_streaming(l, where) : load_lanes(l, where));
 }
 
 void lower_store(lowering *l, tinct_ref at)

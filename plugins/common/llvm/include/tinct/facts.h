@@ -36,6 +36,7 @@ typedef struct fact {
     bool exact;      /* the arithmetic that makes it never wraps */
     bool likely;     /* it varies, but usually has this stride, as a clamped index does */
     bool one_period; /* a `mod` whose dividend is one divisor too large */
+    bool streams;    /* a load that moves on by one cell in each round of its loop */
     bool masked;     /* a region that lanes enter or leave separately; a jump or `set` in one */
     bool leaks;      /* a region whose end some lanes miss, because of a masked jump */
     tinct_ref same;  /* an earlier value that it equals, or TINCT_NO_REF */

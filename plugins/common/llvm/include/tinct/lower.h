@@ -73,6 +73,7 @@ struct lowering {
     LLVMBasicBlockRef idle; /* where to go on when no lane is left */
     LLVMBasicBlockRef done; /* the end of the iteration or call */
     struct open_loop *loop;
+    LLVMValueRef round; /* of that loop, as an i32 from 0 */
 };
 
 /* Tasks and functions: functions.c */
