@@ -1,0 +1,19 @@
+if(NOT TARGET tinct-cpu)
+    return()
+endif()
+
+add_executable(differential differential.c expressions.c generator.c)
+set_target_properties(differential PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(differential PRIVATE Tinct::tinct tinct_abi)
+add_dependencies(differential tinct-cpu tinct-interp)
+add_test(NAME differential COMMAND differential 1 216)
+
+foreach(entry advect:37 histogram:5003 life:67 mandelbrot:41 mpm:301 nbody:67 options:1003
+        raymarch:21 reduce:5003 saxpy:5003 stencil:67)
+    string(REPLACE ":" ";" entry ${entry})
+    list(POP_FRONT entry name size)
+    add_test(NAME agree_${name} COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/workloads.sh
+        $<TARGET_FILE:tinct_cli> ${PROJECT_SOURCE_DIR}/bench/workloads/${name}.py ${size})
+    set_tests_properties(agree_${name} PROPERTIES
+        ENVIRONMENT TINCT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endforeach()

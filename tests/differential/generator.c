@@ -1,0 +1,346 @@
+/* Writes the statements of a kernel, and the module around it. */
+#include "writer.h"
+
+typedef enum place { TOTAL, BINS, SHARED, PLACE_COUNT } place;
+
+typedef struct author {
+    writer w;
+    int budget; /* statements still to write */
+    int names;
+    int slots[PLACE_COUNT]; /* the type of each place that takes atomics */
+    const char *updates[PLACE_COUNT];
+} author;
+
+static void write_block(author *a, int indent, bool in_loop);
+
+static void begin_line(writer *w, int indent)
+{
+    SAY(w, "\n%*s", 4 * indent, "");
+}
+
+static const char *new_name(author *a)
+{
+    return tinct_format(a->w.text.arena, "v%d", a->names++);
+}
+
+static void declare(writer *w, variable v)
+{
+    if (w->variable_count < MAX_VARIABLES)
+        w->variables[w->variable_count++] = v;
+}
+
+static int slot_of(const writer *w, const variable *v)
+{
+    int slot = 0;
+    while (w->palette[slot] != v->type)
+        slot++;
+    return slot;
+}
+
+static void write_declaration(author *a)
+{
+    writer *w = &a->w;
+    int slot = below(w, PALETTE);
+    const char *name = new_name(a);
+    SAY(w, "%s = ", name);
+    write_value(w, slot, below(w, 3));
+    declare(w, (variable){name, w->palette[slot], false});
+}
+
+static void write_assignment(author *a)
+{
+    writer *w = &a->w;
+    const variable *v = &w->variables[below(w, w->variable_count)];
+    if (v->is_counter) {
+        write_declaration(a);
+        return;
+    }
+    SAY(w, "%s %s ", v->name, one_in(w, 2) ? "=" : "+=");
+    write_value(w, slot_of(w, v), 2);
+}
+
+static void write_store(writer *w)
+{
+    int choice = below(w, 8);
+    int slot = choice < 2 ? 1 : choice < 4 ? 2 : below(w, PALETTE);
+    /* `+=` is atomic, and so would leave the order of a sum of floats to the backend. */
+    bool adds = choice == 4 && !tinct_type_is_float(w->palette[slot]);
+    switch (choice) {
+    case 0: SAY(w, "triple[%s][%d] = ", w->own, below(w, 3)); break;
+    case 1: SAY(w, "spread[2 * %s + %d] = ", w->flat, below(w, 2)); break;
+    case 2: SAY(w, "%s[%s] = ", one_in(w, 2) ? "x" : "y", w->flat); break;
+    case 3: SAY(w, "shuffled[(%s * SHUFFLE + 1) %% %d] = ", w->flat, w->cells); break;
+    default: SAY(w, "out%d[%s] %s ", slot, w->own, adds ? "+=" : "="); break;
+    }
+    write_value(w, slot, 2);
+}
+
+/* Floats take small whole numbers, whose sums are exact in any order. */
+static void write_atomic(author *a)
+{
+    writer *w = &a->w;
+    place where = (place)below(w, PLACE_COUNT);
+    tinct_type type = w->palette[a->slots[where]];
+    SAY(w, "ti.atomic_%s(%s", a->updates[where],
+        where == TOTAL  ? "total[None]"
+        : where == BINS ? "bins["
+                        : "shared");
+    if (where == BINS) {
+        write_index(w, BIN_COUNT, 2);
+        SAY(w, "]");
+    }
+    bool real = tinct_type_is_float(type);
+    SAY(w, real ? ", ti.cast(" : ", ");
+    write_value(w, real ? 0 : a->slots[where], 1);
+    if (real)
+        SAY(w, " %% 15 - 7, ti.%s)", tinct_type_name(type));
+    SAY(w, ")");
+}
+
+static void write_local_vector(author *a, int indent)
+{
+    writer *w = &a->w;
+    int slot = below(w, PALETTE);
+    const char *vector = new_name(a), *name = new_name(a);
+    SAY(w, "%s = ti.Vector([", vector);
+    for (int k = 0; k < 3; k++) {
+        write_value(w, slot, 0);
+        SAY(w, k < 2 ? ", " : "])");
+    }
+    begin_line(w, indent);
+    SAY(w, "%s[", vector);
+    write_index(w, 3, 1);
+    SAY(w, "] = ");
+    write_value(w, slot, 0);
+    begin_line(w, indent);
+    SAY(w, "%s = %s[", name, vector);
+    write_index(w, 3, 1);
+    SAY(w, "]");
+    declare(w, (variable){name, w->palette[slot], false});
+}
+
+static void write_if(author *a, int indent, bool in_loop)
+{
+    writer *w = &a->w;
+    SAY(w, "if ");
+    write_condition(w, 1);
+    SAY(w, ":");
+    bool jumps = one_in(w, in_loop ? 2 : 6);
+    if (!jumps || one_in(w, 2))
+        write_block(a, indent + 1, in_loop);
+    if (jumps) {
+        begin_line(w, indent + 1);
+        SAY(w, in_loop && one_in(w, 2) ? "break" : "continue");
+    }
+    if (one_in(w, 3)) {
+        begin_line(w, indent);
+        SAY(w, "else:");
+        write_block(a, indent + 1, in_loop);
+    }
+}
+
+static void write_trip_count(writer *w)
+{
+    if (one_in(w, 3))
+        SAY(w, one_in(w, 2) ? "3" : "u %% 4");
+    else
+        write_index(w, 5, 1);
+}
+
+static void write_loop(author *a, int indent)
+{
+    writer *w = &a->w;
+    const char *name = new_name(a);
+    int outer = w->variable_count;
+    if (one_in(w, 3)) {
+        SAY(w, "%s = 0", name);
+        begin_line(w, indent);
+        SAY(w, "while %s < ", name);
+        write_trip_count(w);
+        SAY(w, ":");
+        begin_line(w, indent + 1);
+        SAY(w, "%s += 1  " KEEP_MARK, name);
+        outer++; /* the counter outlives the loop */
+    } else {
+        SAY(w, "for %s in range(", name);
+        if (one_in(w, 3)) {
+            write_index(w, 2, 0);
+            SAY(w, " - 1, ");
+        }
+        write_trip_count(w);
+        SAY(w, "):");
+    }
+    declare(w, (variable){name, TINCT_I32, true});
+    write_block(a, indent + 1, true);
+    w->variable_count = outer < w->variable_count ? outer : w->variable_count;
+}
+
+static void write_statement(author *a, int indent, bool in_loop)
+{
+    writer *w = &a->w;
+    bool may_nest = --a->budget > 0 && indent < 5;
+    int choice = below(w, may_nest ? 18 : 11);
+    begin_line(w, indent);
+    if (choice < 4)
+        write_assignment(a);
+    else if (choice < 7)
+        write_store(w);
+    else if (choice < 9)
+        write_atomic(a);
+    else if (choice == 9 || (choice == 10 && one_in(w, 2)))
+        write_declaration(a);
+    else if (choice == 10)
+        write_local_vector(a, indent);
+    else if (choice < 15)
+        write_if(a, indent, in_loop);
+    else
+        write_loop(a, indent);
+}
+
+static void write_block(author *a, int indent, bool in_loop)
+{
+    int outer = a->w.variable_count;
+    do
+        write_statement(a, indent, in_loop);
+    while (a->budget > 0 && !one_in(&a->w, 2));
+    a->w.variable_count = outer;
+}
+
+/* The parallel loop, over all of the shape or a part of it. */
+static void write_header(writer *w)
+{
+    static const char *const starts[] = {"0", "0", "1", "u & 3"};
+    int last = w->rank - 1, choice = below(w, 5);
+    if (choice == 0) {
+        SAY(w, "    for %s in out0:", w->own);
+    } else if (choice == 1 && w->rank == 2) {
+        const char *width = one_in(w, 2) ? "n" : tinct_format(w->text.arena, "%d", w->shape[1]);
+        SAY(w, "    for t in range(%d * %s):\n", w->shape[0], width);
+        SAY(w, "        i = t // %s  " KEEP_MARK "\n        j = t %% %s  " KEEP_MARK, width, width);
+    } else {
+        SAY(w, "    for %s in %s", w->own, last ? "ti.ndrange(" : "range");
+        for (int axis = 0; axis < last; axis++)
+            SAY(w, "(%d, %d), ", one_in(w, 5), w->shape[axis]);
+        SAY(w, "(%s, ", PICK(w, starts));
+        SAY(w, one_in(w, 3) ? "%d)" : "n)", w->shape[last]);
+        SAY(w, last ? "):" : ":");
+    }
+}
+
+static void write_kernel(author *a)
+{
+    writer *w = &a->w;
+    SAY(w, "\n\n@ti.kernel\n" KERNEL_MARK "n: ti.i32, u: ti.i32, x: ti.types.ndarray(), "
+           "y: ti.types.ndarray()):\n    shared = result[None]\n");
+    write_header(w);
+    for (int k = 0; k < 2; k++) {
+        begin_line(w, 2);
+        write_declaration(a);
+    }
+    while (a->budget > 0)
+        write_statement(a, 2, false);
+    /* Whatever was computed must reach memory, or it would not be tested. */
+    for (int k = 0; k < w->variable_count; k++) {
+        int slot = slot_of(w, &w->variables[k]);
+        begin_line(w, 2);
+        SAY(w, "out%d[%s] = out%d[%s] + %s", slot, w->own, slot, w->own, w->variables[k].name);
+    }
+    SAY(w, "\n    result[None] = shared\n");
+}
+
+static const char preamble[] = "import taichi as ti\n\n"
+                               "ti.init(fma=False)\n"
+                               "SHUFFLE = 1009  # a prime beyond the number of cells\n\n\n"
+                               "@ti.func\n"
+                               "def noise(index, salt):\n"
+                               "    h = ti.u32(index + salt * 4099) * ti.u32(747796405)\n"
+                               "    h = (h ^ (h >> 15)) * ti.u32(73244475)\n"
+                               "    return ti.i32(h) >> ti.i32(h >> 9) % 30\n\n\n";
+
+static void write_field(writer *w, tinct_text *setup, const char *name, int slot, const char *shape)
+{
+    const char *type = tinct_type_name(w->palette[slot]);
+    SAY(w, "%s = ti.field(ti.%s, shape=%s)\n", name, type, shape);
+    if (setup)
+        tinct_appendf(setup,
+                      "    for I in ti.grouped(%s):\n"
+                      "        %s[I] = ti.cast(noise(I.sum() * 31 + I[0], %d)%s, ti.%s)\n",
+                      name, name, below(w, 1000),
+                      tinct_type_is_float(w->palette[slot]) ? " % 4001 * 0.01 - 20" : "", type);
+}
+
+static void write_fields(author *a)
+{
+    writer *w = &a->w;
+    tinct_arena *arena = w->text.arena;
+    tinct_text setup = {.arena = arena}, shape = {.arena = arena};
+    for (int axis = 0; axis < w->rank; axis++)
+        tinct_appendf(&shape, "%s%d,%s", axis ? " " : "(", w->shape[axis],
+                      axis == w->rank - 1 ? ")" : "");
+    const char *cells = tinct_format(arena, "%d", w->cells);
+    for (int slot = 0; slot < PALETTE; slot++) {
+        write_field(w, &setup, tinct_format(arena, "table%d", slot), slot,
+                    tinct_format(arena, "%d", TABLE_SIZE));
+        write_field(w, &setup, tinct_format(arena, "grid%d", slot), slot, shape.chars);
+        write_field(w, NULL, tinct_format(arena, "out%d", slot), slot, shape.chars);
+    }
+    write_field(w, &setup, "p", 2, cells);
+    write_field(w, NULL, "q", 2, cells);
+    write_field(w, NULL, "shuffled", 2, cells);
+    write_field(w, NULL, "spread", 1, tinct_format(arena, "%d", 2 * w->cells));
+    write_field(w, NULL, "total", a->slots[TOTAL], "()");
+    write_field(w, NULL, "bins", a->slots[BINS], tinct_format(arena, "%d", BIN_COUNT));
+    write_field(w, NULL, "result", a->slots[SHARED], "()");
+    SAY(w, "triple = ti.Vector.field(3, ti.%s, shape=%s)\n", tinct_type_name(w->palette[1]),
+        shape.chars);
+    SAY(w, "\n\n@ti.kernel\ndef setup():\n%s    total[None] = result[None] = 5\n", setup.chars);
+    SAY(w, "    for b in bins:\n        bins[b] = 12 * b + 3\n");
+}
+
+static void choose_data(author *a)
+{
+    static const int widths[] = {1,  3,  4,  7,  8,  9,  15, 16,  17,
+                                 31, 32, 33, 47, 63, 64, 65, 100, 131};
+    static const char *const owns[] = {"i", "i, j", "i, j, k"};
+    static const char *const updates[] = {"min", "max", "add", "add", "sub",
+                                          "mul", "and", "or",  "xor"};
+    writer *w = &a->w;
+    w->palette[0] = TINCT_I32;
+    for (int slot = 1; slot < PALETTE; slot++)
+        w->palette[slot] = one_in(w, 4) ? TINCT_F32 : TINCT_I8 + below(w, TINCT_F64 - TINCT_U1);
+    w->rank = 1 + below(w, 5) / 2;
+    w->cells = 1;
+    for (int axis = 0; axis < w->rank; axis++)
+        w->cells *= w->shape[axis] =
+            axis == w->rank - 1 ? PICK(w, widths) : 1 + below(w, 6 - w->rank);
+    const char *flats[] = {
+        "i", tinct_format(w->text.arena, "(i * %d + j)", w->shape[1]),
+        tinct_format(w->text.arena, "((i * %d + j) * %d + k)", w->shape[1], w->shape[2])};
+    w->own = owns[w->rank - 1];
+    w->flat = flats[w->rank - 1];
+    w->may_fault = one_in(w, 12);
+    for (place where = TOTAL; where < PLACE_COUNT; where++) {
+        tinct_type type = w->palette[a->slots[where] = below(w, PALETTE)];
+        int usable = type == TINCT_F16 ? 2 : tinct_type_is_float(type) ? 5 : TINCT_COUNT(updates);
+        a->updates[where] = updates[below(w, usable)];
+    }
+}
+
+sample generate(tinct_arena *arena, uint64_t seed)
+{
+    author a = {.w = {.text = {.arena = arena}, .random = seed * 0x9E3779B97F4A7C15}};
+    writer *w = &a.w;
+    choose_data(&a);
+    a.budget = 1 + below(w, 7);
+    SAY(w, "%s", preamble);
+    write_fields(&a);
+    write_kernel(&a);
+    sample made = {.source = w->text.chars};
+    bool aliased = one_in(w, 2); /* in all calls alike, which then share one compilation */
+    for (int k = 0; k < CALLS; k++) {
+        int width = w->shape[w->rank - 1], n = k ? 1 + below(w, width) : width;
+        made.calls[k] =
+            tinct_format(arena, "run(%d, %d, p, %s)", n, below(w, 9) - 2, aliased ? "p" : "q");
+    }
+    return made;
+}
