@@ -48,7 +48,8 @@ static uint64_t operand_for(trial *t, tinct_op update)
 }
 
 /* The cells of each update: for all iterations, for some, for none, and bins that they choose. */
-enum { ALL, SOME, NONE, BINS, BIN_COUNT = 5, CELLS = BINS + BIN_COUNT };
+enum { ALL, SOME, NONE, BINS };
+enum { BIN_COUNT = 5, CELLS = BINS + BIN_COUNT };
 
 static const char *reducing_kernel(trial *t)
 {

@@ -143,7 +143,9 @@ static _Noreturn void compile_elsewhere(trial *t, parcel *shared)
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* the time limit is on the parent */
     for (size_t size = 1 << 26; size >= 1 << 12; size /= 2)
         for (int k = 0; k < 8; k++)
-            (void)mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            REQUIRE(t,
+                    mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED,
+                    "cannot reserve addresses");
     trial_open(t);
     const char *target = tinct_format(&t->arena, "%s", t->info->target);
     tinct_compile_request request = trial_compile_request(t, trial_sample);

@@ -35,7 +35,7 @@ static uint64_t wrap(tinct_type type, wide value)
 /* The remainder that has the divisor's sign. */
 static wide modulo(wide a, wide b)
 {
-    return (a % b + b) % b;
+    return b ? (a % b + b) % b : 0;
 }
 
 static int count_ones(uint64_t bits)
@@ -57,7 +57,7 @@ static wide on_integers(tinct_op op, tinct_type type, wide a, wide b)
     case TINCT_OP_SUB: return a - b;
     case TINCT_OP_MUL: return (uint64_t)a * (uint64_t)b; /* only the low bits would survive */
     case TINCT_OP_DIV: return b ? (a - modulo(a, b)) / b : 0;
-    case TINCT_OP_MOD: return b ? modulo(a, b) : 0;
+    case TINCT_OP_MOD: return modulo(a, b);
     case TINCT_OP_MIN: return a < b ? a : b;
     case TINCT_OP_MAX: return a > b ? a : b;
     case TINCT_OP_NOT: return ~a;

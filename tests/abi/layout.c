@@ -4,6 +4,7 @@
 #define MEMBER(type, member, offset, size)                                                         \
     _Static_assert(offsetof(type, member) == (offset) && sizeof(((type *)0)->member) == (size),    \
                    #member " has moved")
+#define VALUE(name, value) _Static_assert((name) == (value), #name " has changed")
 #define FIXED_AT(type, size) _Static_assert(sizeof(type) == (size), #type " has changed size")
 #define GROWS_FROM(type, size)                                                                     \
     _Static_assert(offsetof(type, header) == 0 && sizeof(type) >= (size), #type " has shrunk")
@@ -99,9 +100,11 @@ MEMBER(tinct_plugin, close, 48, 8);
 MEMBER(tinct_plugin, extension, 56, 8);
 GROWS_FROM(tinct_plugin, 64);
 
-_Static_assert(TINCT_PLUGIN_MIN_SIZE == 64 && TINCT_PROGRAM_TABLE_MIN_SIZE == 40 &&
-                   TINCT_EXECUTOR_TABLE_MIN_SIZE == 88 && TINCT_BUFFER_ALIGNMENT == 64,
-               "a frozen constant has changed");
-_Static_assert(TINCT_ERROR_FAULT == 9 && TINCT_ERROR_INTERNAL == 12 && TINCT_F64 == 12 &&
-                   TINCT_LOG_WARNING == 2,
-               "an enumeration was renumbered");
+VALUE(TINCT_PLUGIN_MIN_SIZE, 64);
+VALUE(TINCT_PROGRAM_TABLE_MIN_SIZE, 40);
+VALUE(TINCT_EXECUTOR_TABLE_MIN_SIZE, 88);
+VALUE(TINCT_BUFFER_ALIGNMENT, 64);
+VALUE(TINCT_ERROR_FAULT, 9);
+VALUE(TINCT_ERROR_INTERNAL, 12);
+VALUE(TINCT_F64, 12);
+VALUE(TINCT_LOG_WARNING, 2);

@@ -97,7 +97,7 @@ static void write_neighbour(writer *w, int slot)
     }
     SAY(w, "]");
     if (guard.size)
-        SAY(w, " if %s else ti.%s(1)", guard.chars, type_of(w, slot));
+        SAY(w, " if %s else ti.cast(1, ti.%s)", guard.chars, type_of(w, slot));
     SAY(w, ")");
 }
 
@@ -108,7 +108,7 @@ static void write_guarded_load(writer *w, int slot)
     write_position(w, 0);
     const char *at = tinct_clone(w->text.arena, w->text.chars + start, w->text.size - start, 1);
     int bound = TABLE_SIZE + (w->may_fault && one_in(w, 2));
-    SAY(w, "] if 0 <= %s < %d else ti.%s(2))", at, bound, type_of(w, slot));
+    SAY(w, "] if 0 <= %s < %d else ti.cast(2, ti.%s))", at, bound, type_of(w, slot));
 }
 
 static void write_constant(writer *w, int slot)
@@ -220,10 +220,10 @@ void write_value(writer *w, int slot, int depth)
 
 void write_condition(writer *w, int depth)
 {
-    static const char *const simple[] = {"(L < n)",  "(L >= 2)",  "(0 < L < n - 1)", "(L == u)",
-                                         "(L != 5)", "(L > L)",   "(L % 3 == 0)",    "(L & 4 != 0)",
-                                         "(u > 1)",  "(A < A)",   "(A >= A)",        "(A != A)",
-                                         "(A == A)", "(A > T(3))"};
+    static const char *const simple[] = {
+        "(L < n)",      "(L >= 2)",           "(0 < L < n - 1)", "(L == u)", "(L != 5)", "(L > L)",
+        "(L % 3 == 0)", "(L & 4 != 0)",       "(u > 1)",         "(A < A)",  "(A >= A)", "(A != A)",
+        "(A == A)",     "(A > ti.cast(3, T))"};
     static const char *const compound[] = {"(C and C)", "(C or C)", "(not C)", "(C & C)",
                                            "(C != C)"};
     const char *form = depth > 0 && one_in(w, 4) ? PICK(w, compound) : PICK(w, simple);
