@@ -116,6 +116,9 @@ void tinct_backend_list_destroy(tinct_backend_list *list);
 /* The library that a runtime would load for the backend `name`. Release it with free(). */
 tinct_status tinct_backend_path(const tinct_options *options, const char *name, char **path);
 
+/* The JSON object that a runtime would give the backend `name`. Release it with free(). */
+tinct_status tinct_backend_settings(const tinct_options *options, const char *name, char **json);
+
 /* Types. A value is laid out as C would: a matrix is a row-major array, a tuple a struct. */
 
 typedef enum tinct_data_kind {

@@ -1,0 +1,255 @@
+/* tinct run */
+#include <cJSON.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "run.h"
+
+static const char HELP[] =
+    "Usage: tinct run [OPTION]... MODULE CALL...\n"
+    "Loads a kernel module (.py) or IR (.ir), makes the calls in order, and prints what they "
+    "return.\n\n"
+    "A CALL is a kernel with any arguments: step, or 'scale(2.5, by=3)'.\n"
+    "CALL:N repeats it, and CALL,CALL:N repeats several in turn: "
+    "scatter,gather:500.\n\n" COMMON_HELP
+    "      --load FIELD=FILE.npy    fill a field before the first call\n"
+    "      --save FIELD=FILE        write a field after the last call, as .npy or .png\n"
+    "      --timings FILE           write a line of JSON for each call, with its seconds\n";
+
+typedef struct step {
+    const char *text;
+    tinct_call call;
+    bool compiled;
+} step;
+
+/* One CALL of the command line. */
+typedef struct batch {
+    step *steps;
+    size_t count;
+    uint64_t repeats;
+} batch;
+
+typedef struct session {
+    common_options common;
+    const char *path, *timings_path;
+    transfer *transfers;
+    batch *batches;
+    size_t transfer_count, batch_count;
+    tinct_runtime *runtime;
+    output timings;
+    progress progress;
+    double clock; /* when the time of the next call began */
+} session;
+
+/* A signal handler can reach nothing but globals. */
+static tinct_runtime *_Atomic interruptible;
+static atomic_bool interrupted;
+
+static void on_interrupt(int number)
+{
+    (void)number;
+    interrupted = true;
+    tinct_runtime *runtime = interruptible;
+    if (runtime)
+        tinct_runtime_cancel(runtime);
+}
+
+/* A second Ctrl-C ends the program at once. */
+static void catch_interrupt(tinct_runtime *runtime)
+{
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    interruptible = runtime;
+    sigaction(SIGINT, &action, NULL);
+}
+
+/* The first `stop` outside brackets and quotes, or the end. */
+static char *find_outside(char *at, char stop)
+{
+    for (int depth = 0, quote = 0; *at && (*at != stop || depth || quote); at++) {
+        if (quote && *at == '\\' && at[1])
+            at++;
+        else if (quote)
+            quote = *at == quote ? 0 : quote;
+        else if (*at == '"' || *at == '\'')
+            quote = (unsigned char)*at;
+        else
+            depth += !!strchr("([{", *at) - !!strchr(")]}", *at);
+    }
+    return at;
+}
+
+/* CALL {"," CALL} [":" COUNT], split in place. */
+static bool parse_batch(batch *self, char *text)
+{
+    char *colon = find_outside(text, ':');
+    self->repeats = 1;
+    if (*colon) {
+        size_t digits = strspn(colon + 1, "0123456789");
+        if (!digits || digits > 18 || colon[1 + digits])
+            return false;
+        self->repeats = strtoull(colon + 1, NULL, 10);
+        *colon = '\0';
+    }
+    self->steps = allocate(strlen(text) + 1, sizeof *self->steps);
+    for (bool more = true; more;) {
+        char *end = find_outside(text, ',');
+        more = *end;
+        *end = '\0';
+        self->steps[self->count++].text = text;
+        text = end + 1;
+    }
+    return true;
+}
+
+static bool record_time(session *self, const char *text)
+{
+    double seconds = seconds_now() - self->clock;
+    cJSON name = {.type = cJSON_String, .valuestring = (char *)text};
+    char *quoted = cJSON_PrintUnformatted(&name);
+    if (!quoted)
+        return complain("out of memory");
+    fprintf(self->timings.stream, "{\"call\": %s, \"seconds\": %.9f}\n", quoted, seconds);
+    cJSON_free(quoted);
+    return true;
+}
+
+static bool print_value(const tinct_data_type *type, const void *bytes)
+{
+    char *text;
+    if (!succeeded(tinct_data_format(type, bytes, &text)))
+        return false;
+    puts(text);
+    free(text);
+    return true;
+}
+
+/* Compiling comes apart from launching, so that a Ctrl-C during it is not missed. */
+static bool run_step(session *self, step *next)
+{
+    const tinct_call *call = &next->call;
+    const tinct_data_type *type = tinct_kernel_describe(call->kernel)->result;
+    void *result = type ? allocate(type->size, 1) : NULL;
+    tinct_status status = TINCT_OK;
+    if (!next->compiled)
+        status = tinct_kernel_prepare(call->kernel, call->arguments, call->count);
+    next->compiled = true;
+    if (!status && !interrupted)
+        status =
+            tinct_launch(call->kernel, call->arguments, call->count, result, type ? type->size : 0);
+    if (!status && self->timings.stream)
+        status = tinct_runtime_synchronise(self->runtime);
+    if (status || type)
+        progress_hide(&self->progress);
+    bool ok = !interrupted && succeeded(status) &&
+              (!self->timings.stream || record_time(self, next->text)) &&
+              (!type || print_value(type, result));
+    free(result);
+    progress_advance(&self->progress);
+    self->clock = self->timings.stream ? seconds_now() : 0;
+    return ok;
+}
+
+static bool run_batches(session *self)
+{
+    double total = 0;
+    for (size_t k = 0; k < self->batch_count; k++)
+        total += (double)self->batches[k].repeats * (double)self->batches[k].count;
+    self->progress = progress_start(total);
+    bool ok = true;
+    for (batch *next = self->batches; next < self->batches + self->batch_count; next++)
+        for (uint64_t round = 0; ok && round < next->repeats; round++)
+            for (size_t k = 0; ok && k < next->count; k++)
+                ok = run_step(self, &next->steps[k]);
+    progress_hide(&self->progress);
+    return ok && succeeded(tinct_runtime_synchronise(self->runtime));
+}
+
+static void print_output(void *user, const char *text, size_t size)
+{
+    session *self = user;
+    flockfile(stdout);
+    progress_hide(&self->progress);
+    fwrite(text, 1, size, stdout);
+    funlockfile(stdout);
+}
+
+/* Every mistake that can be found before the first call is. */
+static bool set_up(session *self)
+{
+    tinct_module *module;
+    self->common.runtime.user = self;
+    self->common.runtime.print = print_output;
+    if (!succeeded(tinct_runtime_create(&self->common.runtime, &self->runtime)))
+        return false;
+    catch_interrupt(self->runtime);
+    if (!succeeded(tinct_module_load(self->runtime, self->path, self->common.defines, &module)))
+        return false;
+    for (batch *next = self->batches; next < self->batches + self->batch_count; next++)
+        for (step *each = next->steps; each < next->steps + next->count; each++)
+            if (!succeeded(tinct_module_parse_call(module, each->text, &each->call)))
+                return false;
+    for (size_t k = 0; k < self->transfer_count; k++)
+        if (!transfer_before(&self->transfers[k], module))
+            return false;
+    return !self->timings_path || output_open(&self->timings, self->timings_path);
+}
+
+static int run(session *self)
+{
+    self->clock = seconds_now();
+    bool ran = set_up(self) && run_batches(self), ok = ran;
+    for (size_t k = 0; ran && !interrupted && k < self->transfer_count; k++)
+        ok &= transfer_after(&self->transfers[k]);
+    fflush(stdout);
+    if (self->timings.stream)
+        ok &= output_close(&self->timings, ran);
+    interruptible = NULL;
+    tinct_runtime_destroy(self->runtime);
+    if (!interrupted)
+        return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    complain("interrupted");
+    return EXIT_INTERRUPTED;
+}
+
+static int parse_and_run(session *self, int argc, char **argv)
+{
+    static const struct option options[] = {COMMON_OPTIONS,
+                                            {"load", required_argument, NULL, 'l'},
+                                            {"save", required_argument, NULL, 's'},
+                                            {"timings", required_argument, NULL, 't'},
+                                            {0}};
+    int option;
+    while ((option = next_option(argc, argv, "", options, HELP, &self->common)) >= 0) {
+        if (option == 't')
+            self->timings_path = optarg;
+        else if (!transfer_parse(&self->transfers[self->transfer_count++], optarg, option == 's'))
+            return usage_error(argv[0], "%s, not '%s'",
+                               option == 's' ? "--save takes FIELD=FILE.npy or FIELD=FILE.png"
+                                             : "--load takes FIELD=FILE.npy",
+                               optarg);
+    }
+    if (option != OPTIONS_END)
+        return exit_for_option(option);
+    if (argc - optind < (self->transfer_count ? 1 : 2))
+        return usage_error(argv[0], "run needs a MODULE and a CALL");
+    self->path = argv[optind];
+    for (int k = optind + 1; k < argc; k++)
+        if (!parse_batch(&self->batches[self->batch_count++], argv[k]))
+            return usage_error(argv[0], "in '%s', a whole number must follow the colon", argv[k]);
+    return run(self);
+}
+
+int run_main(int argc, char **argv)
+{
+    session self = {.transfers = allocate(argc, sizeof(transfer)),
+                    .batches = allocate(argc, sizeof(batch))};
+    int status = parse_and_run(&self, argc, argv);
+    for (size_t k = 0; k < self.batch_count; k++)
+        free(self.batches[k].steps);
+    free(self.batches);
+    free(self.transfers);
+    free(self.common.defines);
+    return status;
+}

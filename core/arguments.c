@@ -1,0 +1,298 @@
+/* Checks a launch's arguments against the parameters, and converts values and templates. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core.h"
+
+enum { MAX_LIST_DEPTH = 32 };
+
+tinct_status refuse_argument(const tinct_kernel *self, uint32_t k, const char *format, ...)
+{
+    char cause[TINCT_MESSAGE_SIZE];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    const tinct_kernel_info *info = &self->info;
+    report(TINCT_ERROR_ARGUMENT, "%s:%u: the argument %s of %s %s", info->file, info->line,
+           info->parameters[k].name, info->name, cause);
+    report_place(info->file, info->line, 0, "TypeError");
+    return TINCT_ERROR_ARGUMENT;
+}
+
+/* Values. */
+
+static inline bool is_number(const tinct_value *value)
+{
+    return value->kind >= TINCT_VALUE_INT && value->kind <= TINCT_VALUE_FLOAT;
+}
+
+static inline bool number_to_bits(const tinct_value *value, tinct_type type, uint64_t *bits)
+{
+    int64_t integer = value->as.integer;
+    bool is_signed = value->kind == TINCT_VALUE_INT;
+    if (tinct_type_is_float(type)) {
+        double real = value->kind == TINCT_VALUE_FLOAT ? value->as.real
+                      : is_signed                      ? (double)integer
+                                                       : (double)(uint64_t)integer;
+        *bits = tinct_bits_from_float(type, real);
+        return true;
+    }
+    uint32_t width = type == TINCT_U1 ? 1 : 8 * tinct_type_size(type);
+    uint64_t most = UINT64_MAX >> (64 - width + tinct_type_is_signed(type));
+    *bits = (uint64_t)integer;
+    if (value->kind == TINCT_VALUE_FLOAT)
+        return false;
+    return is_signed && integer < 0 ? tinct_type_is_signed(type) && ~*bits <= most : *bits <= most;
+}
+
+/* Lays out the numbers of nested lists as the type's leaves from `*leaf` on. */
+static bool store_numbers(const tinct_value *value, const data_type *type, uint32_t *leaf,
+                          unsigned char *bytes, uint32_t depth)
+{
+    if (value->kind == TINCT_VALUE_LIST) {
+        const tinct_value *items = value->as.pointer;
+        for (uint32_t k = 0; k < value->count; k++)
+            if (depth == MAX_LIST_DEPTH || !store_numbers(&items[k], type, leaf, bytes, depth + 1))
+                return false;
+        return true;
+    }
+    uint64_t bits;
+    if (!is_number(value) || *leaf == type->leaf_count)
+        return false;
+    const data_leaf *place = &type->leaves[(*leaf)++];
+    if (!number_to_bits(value, place->type, &bits))
+        return false;
+    memcpy(bytes + place->offset, &bits, tinct_type_size(place->type));
+    return true;
+}
+
+static tinct_status convert(tinct_kernel *self, uint32_t k, uint32_t constant, void *bytes)
+{
+    tinct_error error;
+    const data_type *type = self->source->parameters[k].type;
+    tinct_status status = compiler_convert(self->module->compiler, constant, type, bytes, &error);
+    if (status == TINCT_ERROR_MEMORY)
+        return report_error(&error);
+    return status ? refuse_argument(self, k, "is wrong: %s", error.message) : TINCT_OK;
+}
+
+static tinct_status bind_compound(tinct_kernel *self, uint32_t k, const tinct_value *value)
+{
+    const data_type *type = self->source->parameters[k].type;
+    const char *name = self->info.parameters[k].type->name;
+    unsigned char *bytes = self->bindings[k].bytes;
+    uint32_t leaf = 0;
+    switch (value->kind) {
+    case TINCT_VALUE_BYTES:
+        if (value->count != type->size)
+            return refuse_argument(self, k, "must be %s, which takes %u bytes and not %u", name,
+                                   type->size, value->count);
+        memcpy(bytes, value->as.pointer, type->size);
+        return TINCT_OK;
+    case TINCT_VALUE_CONSTANT: return convert(self, k, value->count, bytes);
+    case TINCT_VALUE_LIST:
+        if (store_numbers(value, type, &leaf, bytes, 0) && leaf == type->leaf_count)
+            return TINCT_OK;
+        return refuse_argument(self, k, "must be %s, so a list needs %u numbers that fit it", name,
+                               type->leaf_count);
+    case TINCT_VALUE_INT:
+        return refuse_argument(self, k, "must be %s, which cannot hold %" PRId64, name,
+                               value->as.integer);
+    case TINCT_VALUE_UINT:
+        return refuse_argument(self, k, "must be %s, which cannot hold %" PRIu64, name,
+                               (uint64_t)value->as.integer);
+    case TINCT_VALUE_FLOAT: return refuse_argument(self, k, "must be %s, not a float", name);
+    default: return refuse_argument(self, k, "must be %s, not an array", name);
+    }
+}
+
+static inline tinct_status bind_value(tinct_kernel *self, uint32_t k, const tinct_value *value)
+{
+    const data_type *type = self->source->parameters[k].type;
+    uint64_t bits;
+    if (type->kind != DATA_SCALAR || !is_number(value) ||
+        !number_to_bits(value, type->scalar, &bits))
+        return bind_compound(self, k, value);
+    memcpy(self->bindings[k].bytes, &bits, sizeof bits);
+    return TINCT_OK;
+}
+
+/* Templates. */
+
+typedef struct spelling {
+    const tinct_value *value;
+    tinct_text text;
+    bool possible;
+} spelling;
+
+static bool spell(tinct_text *text, const tinct_value *value, uint32_t depth)
+{
+    const tinct_value *items = value->as.pointer;
+    double real = value->as.real;
+    switch (value->kind) {
+    case TINCT_VALUE_INT: tinct_appendf(text, "%" PRId64, value->as.integer); return true;
+    case TINCT_VALUE_UINT:
+        tinct_appendf(text, "%" PRIu64, (uint64_t)value->as.integer);
+        return true;
+    case TINCT_VALUE_FLOAT:
+        if (isfinite(real))
+            tinct_appendf(text, "%.17e", real);
+        else
+            tinct_appendf(text, "%s",
+                          isnan(real) ? "1e999 - 1e999"
+                          : real < 0  ? "-1e999"
+                                      : "1e999");
+        return true;
+    case TINCT_VALUE_LIST:
+        tinct_appendf(text, "(");
+        for (uint32_t k = 0; k < value->count; k++) {
+            if (depth == MAX_LIST_DEPTH || !spell(text, &items[k], depth + 1))
+                return false;
+            tinct_appendf(text, ",");
+        }
+        tinct_appendf(text, ")");
+        return true;
+    default: return false;
+    }
+}
+
+static void spell_value(void *data)
+{
+    spelling *job = data;
+    job->possible = spell(&job->text, job->value, 0);
+}
+
+static tinct_status number_literal(tinct_kernel *self, uint32_t k, const tinct_value *value,
+                                   uint32_t *constant)
+{
+    tinct_arena arena = {0};
+    spelling job = {value, {.arena = &arena}, false};
+    tinct_status status = attempt(&arena, spell_value, &job);
+    if (!status && !job.possible)
+        status = refuse_argument(self, k,
+                                 "is a template, which takes a field, a number, a list of "
+                                 "numbers or what tinct_module_evaluate gives");
+    if (!status)
+        status = module_constant(self->module, job.text.chars, constant);
+    tinct_arena_free(&arena);
+    return status;
+}
+
+static tinct_status bind_template(tinct_kernel *self, uint32_t k, const tinct_value *value)
+{
+    uint32_t *constant = &self->forms[k].constant;
+    binding *last = &self->bindings[k];
+    if (value->kind == TINCT_VALUE_CONSTANT) {
+        *constant = value->count;
+        return TINCT_OK;
+    }
+    if (value->kind == TINCT_VALUE_ARRAY) {
+        tinct_array *field = (tinct_array *)value->as.pointer;
+        if (!field || field->module != self->module)
+            return refuse_argument(self, k, "is a template, so an array must be a field of %s",
+                                   self->module->info.path);
+        return field_constant(field, constant);
+    }
+    if (value->kind == last->number.kind && value->as.integer == last->number.as.integer) {
+        *constant = last->number_constant;
+        return TINCT_OK;
+    }
+    tinct_status status = number_literal(self, k, value, constant);
+    if (!status && is_number(value)) {
+        last->number = *value;
+        last->number_constant = *constant;
+    }
+    return status;
+}
+
+/* Constants of the module. */
+
+static tinct_status field_from_constant(tinct_kernel *self, uint32_t k, uint32_t constant,
+                                        tinct_value *value)
+{
+    for (uint32_t at = 0; at < self->module->fields.count; at++) {
+        tinct_array *field = self->module->fields.items[at];
+        uint32_t number;
+        if (!field_constant(field, &number) && number == constant) {
+            *value = tinct_of_array(field);
+            return TINCT_OK;
+        }
+    }
+    return refuse_argument(self, k, "must be an array or a field");
+}
+
+typedef struct reservation {
+    tinct_arena *arena;
+    uint32_t size;
+    void *bytes;
+} reservation;
+
+static void reserve(void *data)
+{
+    reservation *job = data;
+    job->bytes = tinct_alloc(job->arena, job->size, 1);
+}
+
+tinct_status argument_from_constant(tinct_kernel *self, uint32_t k, uint32_t constant,
+                                    tinct_value *value)
+{
+    const parameter_info *parameter = &self->source->parameters[k];
+    if (parameter->kind == ARGUMENT_ARRAY)
+        return field_from_constant(self, k, constant, value);
+    if (parameter->kind == ARGUMENT_TEMPLATE) {
+        *value = tinct_pointer_value(TINCT_VALUE_CONSTANT, self->module, constant);
+        return TINCT_OK;
+    }
+    reservation room = {&self->module->arena, parameter->type->size, NULL};
+    tinct_status status = attempt(room.arena, reserve, &room);
+    if (!status && !(status = convert(self, k, constant, room.bytes)))
+        *value = tinct_bytes(room.bytes, room.size);
+    return status;
+}
+
+static inline tinct_status bind(tinct_kernel *self, uint32_t k, const tinct_value *value)
+{
+    if (value->kind == TINCT_VALUE_CONSTANT && (value->as.pointer != self->module || !value->count))
+        return refuse_argument(self, k, "is not a value of the module %s", self->module->info.path);
+    switch (self->source->parameters[k].kind) {
+    case ARGUMENT_VALUE: return bind_value(self, k, value);
+    case ARGUMENT_ARRAY: return bind_array(self, k, value);
+    default: return bind_template(self, k, value);
+    }
+}
+
+static tinct_status bind_default(tinct_kernel *self, uint32_t k, bool forms_only)
+{
+    const parameter_info *parameter = &self->source->parameters[k];
+    tinct_value *fallback = &self->bindings[k].fallback;
+    if (parameter->fallback) {
+        tinct_status status = TINCT_OK;
+        if (fallback->kind == TINCT_VALUE_DEFAULT)
+            status = argument_from_constant(self, k, parameter->fallback, fallback);
+        return status ? status : bind(self, k, fallback);
+    }
+    if (!forms_only || parameter->kind == ARGUMENT_TEMPLATE)
+        return refuse_argument(self, k, "is missing");
+    return parameter->kind == ARGUMENT_ARRAY ? bind_array(self, k, fallback) : TINCT_OK;
+}
+
+tinct_status bind_arguments(tinct_kernel *self, const tinct_value *arguments, size_t count,
+                            bool forms_only)
+{
+    uint32_t wanted = self->source->parameter_count;
+    if (count > wanted)
+        return report(TINCT_ERROR_ARGUMENT, "%s takes %u argument%s, not %zu", self->info.name,
+                      wanted, wanted == 1 ? "" : "s", count);
+    self->variant.wide = self->variant.may_alias = self->borrows = false;
+    for (uint32_t k = 0; k < wanted; k++) {
+        bool given = k < count && arguments[k].kind != TINCT_VALUE_DEFAULT;
+        tinct_status status =
+            given ? bind(self, k, &arguments[k]) : bind_default(self, k, forms_only);
+        if (status)
+            return status;
+    }
+    return TINCT_OK;
+}

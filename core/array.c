@@ -1,0 +1,255 @@
+/* Ndarrays, and the operations that they share with fields. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core.h"
+
+tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form, tinct_array **array)
+{
+    static const int64_t zeros[TINCT_MAX_RANK];
+    *array = NULL;
+    tinct_array made = {.runtime = runtime, .strided = true, .packed = true};
+    const char *problem = view_measure(form, made.strides, &made.info.size);
+    if (problem)
+        return report(TINCT_ERROR_ARGUMENT, "the array %s", problem);
+    made.ndim = form->rank - form->element_rank;
+    made.element_size = view_item_size(form);
+    for (uint32_t axis = 0; axis < form->rank; axis++) {
+        made.shape[axis] = form->shape[axis];
+        made.element_size *= axis < made.ndim ? 1 : (size_t)form->shape[axis];
+    }
+    tinct_array *self = malloc(sizeof *self);
+    if (!self)
+        return report_no_memory();
+    *self = made;
+    self->info.origin = zeros;
+    self->info.form = (tinct_view){.type = form->type,
+                                   .rank = form->rank,
+                                   .shape = self->shape,
+                                   .element_rank = form->element_rank,
+                                   .record_size = form->type ? 0 : form->record_size};
+    runtime_lock(runtime);
+    tinct_status status = runtime_allocate(runtime, self->info.size, &self->buffer);
+    if (status) {
+        free(self);
+    } else {
+        LIST_INSERT_HEAD(&runtime->arrays, self, link);
+        *array = self;
+    }
+    return runtime_unlock(runtime, status);
+}
+
+void array_free(tinct_array *self)
+{
+    self->runtime->executor->deallocate(self->runtime->device, &self->buffer);
+    LIST_REMOVE(self, link);
+    free(self);
+}
+
+void tinct_array_destroy(tinct_array *array)
+{
+    if (!array || array->module)
+        return;
+    const tinct_runtime *runtime = array->runtime;
+    runtime_lock(runtime);
+    array_free(array);
+    runtime_unlock(runtime, TINCT_OK);
+}
+
+const tinct_array_info *tinct_array_describe(const tinct_array *array)
+{
+    return &array->info;
+}
+
+static const char *name_of(const tinct_array *self)
+{
+    return self->info.name ? self->info.name : "the array";
+}
+
+static uint64_t address_of(const tinct_array *self)
+{
+    return self->module ? field_tree_address(self, 0) + self->field.planes->offset
+                        : self->buffer.address;
+}
+
+tinct_status array_view(const tinct_array *self, tinct_view *view)
+{
+    tinct_status status = field_check(self);
+    if (status)
+        return status;
+    if (!self->strided)
+        return report(TINCT_ERROR_UNSUPPORTED,
+                      "strides cannot describe the layout of %s; see tinct_field_placement",
+                      name_of(self));
+    *view = self->info.form;
+    view->data = (void *)address_of(self);
+    view->strides = self->strides;
+    view->runtime = self->runtime;
+    return TINCT_OK;
+}
+
+tinct_status tinct_array_view(tinct_array *array, tinct_view *view)
+{
+    runtime_lock(array->runtime);
+    return runtime_unlock(array->runtime, array_view(array, view));
+}
+
+/* Whole contents. */
+
+static tinct_status transfer(tinct_array *self, void *host, size_t size, bool to_host)
+{
+    if (size != self->info.size)
+        return report(TINCT_ERROR_ARGUMENT, "%s holds %zu bytes, not %zu", name_of(self),
+                      self->info.size, size);
+    tinct_status status = field_check(self);
+    if (status || !size)
+        return status;
+    if (!self->packed)
+        return field_transfer(self, host, (int64_t)self->element_size, to_host);
+    return to_host ? runtime_read(self->runtime, host, address_of(self), size)
+                   : runtime_write(self->runtime, address_of(self), host, size);
+}
+
+tinct_status tinct_array_read(tinct_array *array, void *to, size_t size)
+{
+    runtime_lock(array->runtime);
+    return runtime_unlock(array->runtime, transfer(array, to, size, true));
+}
+
+tinct_status tinct_array_write(tinct_array *array, const void *from, size_t size)
+{
+    runtime_lock(array->runtime);
+    return runtime_unlock(array->runtime, transfer(array, (void *)from, size, false));
+}
+
+static tinct_status copy_on_device(tinct_runtime *runtime, uint64_t to, uint64_t from, size_t size)
+{
+    tinct_error error;
+    return device_result(runtime->executor->copy(runtime->device, to, from, size, &error), &error);
+}
+
+static tinct_status copy_packed(const tinct_array *to, const tinct_array *from)
+{
+    tinct_status status = field_check(to);
+    if (status || (status = field_check(from)) || address_of(to) == address_of(from))
+        return status;
+    return copy_on_device(to->runtime, address_of(to), address_of(from), to->info.size);
+}
+
+static bool same_form(const tinct_array *a, const tinct_array *b)
+{
+    const tinct_view *x = &a->info.form, *y = &b->info.form;
+    return x->type == y->type && x->record_size == y->record_size && x->rank == y->rank &&
+           !memcmp(x->shape, y->shape, x->rank * sizeof *x->shape) &&
+           (x->type || !a->module || !b->module || data_equal(a->field.type, b->field.type));
+}
+
+/* It never holds two locks, so copies in both directions cannot deadlock. */
+tinct_status tinct_array_copy(tinct_array *to, tinct_array *from)
+{
+    size_t size = to->info.size;
+    if (!same_form(to, from))
+        return report(TINCT_ERROR_ARGUMENT, "cannot copy between arrays of other types or shapes");
+    if (!size)
+        return TINCT_OK;
+    if (to->runtime == from->runtime && to->packed && from->packed) {
+        runtime_lock(to->runtime);
+        return runtime_unlock(to->runtime, copy_packed(to, from));
+    }
+    void *between = malloc(size);
+    if (!between)
+        return report_no_memory();
+    tinct_status status = tinct_array_read(from, between, size);
+    if (!status)
+        status = tinct_array_write(to, between, size);
+    free(between);
+    return status;
+}
+
+/* Elements. */
+
+static tinct_status check_element(const tinct_array *self, size_t size)
+{
+    if (size != self->element_size)
+        return report(TINCT_ERROR_ARGUMENT, "an element of %s takes %zu bytes, not %zu",
+                      name_of(self), self->element_size, size);
+    return field_check(self);
+}
+
+static tinct_status fill(tinct_array *self, const void *element, size_t size)
+{
+    tinct_runtime *runtime = self->runtime;
+    size_t total = self->info.size;
+    tinct_status status = check_element(self, size);
+    if (status || !total)
+        return status;
+    if (!self->packed)
+        return field_transfer(self, (void *)element, 0, false);
+    uint64_t address = address_of(self), pattern = 0;
+    if (size <= sizeof pattern && !(size & (size - 1)) && address % size == 0) {
+        tinct_error error;
+        memcpy(&pattern, element, size);
+        status = runtime->executor->fill(runtime->device, address, pattern, (uint32_t)size,
+                                         total / size, &error);
+        return device_result(status, &error);
+    }
+    status = runtime_write(runtime, address, element, size);
+    for (size_t done = size; done < total && !status; done *= 2)
+        status = copy_on_device(runtime, address + done, address,
+                                done < total - done ? done : total - done);
+    return status;
+}
+
+tinct_status tinct_array_fill(tinct_array *array, const void *element, size_t size)
+{
+    runtime_lock(array->runtime);
+    return runtime_unlock(array->runtime, fill(array, element, size));
+}
+
+static tinct_status move(tinct_array *self, uint64_t address, void *host, size_t size, bool to_host)
+{
+    return to_host ? runtime_read(self->runtime, host, address, size)
+                   : runtime_write(self->runtime, address, host, size);
+}
+
+static tinct_status touch(tinct_array *self, const int64_t *index, char *element, size_t size,
+                          bool to_host)
+{
+    tinct_status status = check_element(self, size);
+    if (status)
+        return status;
+    uint64_t offset = 0;
+    for (uint32_t axis = 0; axis < self->ndim; axis++) {
+        int64_t low = self->info.origin[axis], high = low + self->shape[axis];
+        if (index[axis] < low || index[axis] >= high) {
+            report(TINCT_ERROR_ARGUMENT,
+                   "index %" PRId64 " is outside [%" PRId64 ", %" PRId64 ") on axis %u of %s",
+                   index[axis], low, high, axis, name_of(self));
+            report_place(NULL, 0, 0, "IndexError");
+            return TINCT_ERROR_ARGUMENT;
+        }
+        offset += (uint64_t)(index[axis] - low) * (uint64_t)self->strides[axis];
+    }
+    if (self->packed)
+        return move(self, address_of(self) + offset, element, size, to_host);
+    const data_type *type = self->field.type;
+    for (uint32_t k = 0; k < type->leaf_count && !status; k++)
+        status =
+            move(self, field_tree_address(self, k) + field_offset(&self->field, k, index),
+                 element + type->leaves[k].offset, tinct_type_size(type->leaves[k].type), to_host);
+    return status;
+}
+
+tinct_status tinct_array_get(tinct_array *array, const int64_t *index, void *element, size_t size)
+{
+    runtime_lock(array->runtime);
+    return runtime_unlock(array->runtime, touch(array, index, element, size, true));
+}
+
+tinct_status tinct_array_set(tinct_array *array, const int64_t *index, const void *element,
+                             size_t size)
+{
+    runtime_lock(array->runtime);
+    return runtime_unlock(array->runtime, touch(array, index, (char *)element, size, false));
+}

@@ -1,0 +1,265 @@
+/*
+ * The objects behind the public handles. The functions here expect the runtime's lock to be held,
+ * and report their errors: see error.h.
+ */
+#ifndef TINCT_CORE_H
+#define TINCT_CORE_H
+
+#include <sys/queue.h>
+
+#include "discovery.h"
+#include "error.h"
+#include "system.h"
+
+/* Loaded code, shared by all specialisations with the same IR. */
+typedef struct program {
+    LIST_ENTRY(program) link;
+    uint64_t hash[2];
+    size_t users;
+    tinct_program *loaded;
+} program;
+
+enum { PROGRAM_BUCKETS = 128 };
+
+struct tinct_runtime {
+    pthread_mutex_t *lock;
+    tinct_device *device;
+    const tinct_executor_table *executor;
+    const tinct_plugin *plugin;
+    tinct_runtime_info info;
+    tinct_options options; /* only its callbacks outlive tinct_runtime_create */
+    tinct_host host;
+    tinct_arena arena;
+    survey survey;
+    LIST_HEAD(, tinct_module) modules;
+    LIST_HEAD(, tinct_array) arrays;
+    LIST_HEAD(, program) programs[PROGRAM_BUCKETS];
+};
+
+typedef struct tree {
+    tinct_buffer buffer;
+    bool allocated;
+} tree;
+
+struct tinct_module {
+    LIST_ENTRY(tinct_module) link;
+    tinct_runtime *runtime;
+    tinct_arena arena;
+    compiler *compiler;
+    tinct_module_info info;
+    TINCT_LIST(tinct_kernel *) kernels; /* also those that only the top level launched */
+    TINCT_LIST(tinct_array *) fields;   /* also the members of structs */
+    TINCT_LIST(tree) trees;
+    TINCT_LIST(const data_type *) tensors; /* one of each, so that pointers can be compared */
+    uint64_t counter;                      /* of the launches that drew random numbers */
+
+    /* A module of IR has these in place of what the compiler would make. */
+    tinct_ir *ir;
+    kernel_plan ir_plan;
+};
+
+struct tinct_array {
+    LIST_ENTRY(tinct_array) link; /* of an ndarray */
+    tinct_runtime *runtime;
+    tinct_array_info info;
+    int64_t shape[TINCT_MAX_RANK], strides[TINCT_MAX_RANK];
+    uint32_t ndim; /* without the element's axes */
+    size_t element_size;
+    bool strided;        /* `strides` describe it */
+    bool packed;         /* it is info.size bytes in a row, all its own */
+    tinct_buffer buffer; /* of an ndarray */
+
+    /* Of a field. */
+    tinct_module *module;
+    field_info field;
+    uint32_t constant; /* 0 until it is first a template's argument */
+    tinct_level **levels;
+};
+
+/* A kernel compiled for one variant. Launches name it as their origin. */
+typedef struct specialisation {
+    struct specialisation *next;
+    kernel_variant variant;
+    kernel_plan plan;
+    program *program;
+    tinct_word *words;
+    void *result;
+    uint64_t seed;
+    bool draws; /* random numbers */
+    bool stale; /* it uses a tree that has been destroyed */
+} specialisation;
+
+/* One argument of the launch being made. */
+typedef struct binding {
+    unsigned char *bytes; /* a value, with room for a whole word after any of its scalars */
+    tinct_value fallback; /* the default, once it has been needed */
+    tinct_value number;   /* the last number that a template was given */
+    uint32_t number_constant;
+
+    tinct_view view;
+    int64_t strides[TINCT_MAX_RANK];
+    uint64_t low, size; /* the bytes that the view covers */
+    uint64_t address;   /* of `low` on the device */
+    tinct_buffer staging;
+    bool staged; /* it owns `staging` */
+} binding;
+
+struct tinct_kernel {
+    tinct_module *module;
+    const kernel_info *source;
+    tinct_kernel_info info;
+    kernel_variant variant; /* of the launch being made */
+    argument_form *forms;   /* its arguments */
+    binding *bindings;
+    specialisation *specialisations; /* the last used comes first */
+    bool only_values;                /* so every launch by the host has one variant */
+    specialisation *settled;         /* that variant, once it is compiled */
+    bool borrows;                    /* the launch being made has memory of the host */
+    void *closure;
+    tinct_function_pointer function;
+};
+
+static inline void runtime_lock(const tinct_runtime *runtime)
+{
+    pthread_mutex_lock(runtime->lock);
+}
+
+/* Returns `status`, so that it can wrap the work. */
+static inline tinct_status runtime_unlock(const tinct_runtime *runtime, tinct_status status)
+{
+    pthread_mutex_unlock(runtime->lock);
+    return status;
+}
+
+/* services.c */
+
+tinct_host services_for(tinct_runtime *runtime);
+void runtime_log(const tinct_runtime *runtime, tinct_log_level level, const char *message);
+void runtime_print(const tinct_runtime *runtime, const char *text, size_t size);
+
+/* Passes on what a slot returned. Any of them may bring the fault of an earlier launch. */
+tinct_status device_result(tinct_status status, const tinct_error *error);
+
+/* runtime.c */
+
+tinct_status runtime_need_device(const tinct_runtime *runtime);
+tinct_status runtime_wait(tinct_runtime *runtime);
+tinct_status runtime_allocate(tinct_runtime *runtime, uint64_t size, tinct_buffer *buffer);
+tinct_status runtime_read(tinct_runtime *runtime, void *to, uint64_t from, uint64_t size);
+tinct_status runtime_write(tinct_runtime *runtime, uint64_t to, const void *from, uint64_t size);
+
+/* program.c */
+
+tinct_status program_acquire(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
+                             const char *name, program **result);
+void program_release(tinct_runtime *runtime, program *self);
+tinct_status program_emit(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
+                          const char *name, const char *format, const char *target, char **text);
+
+/* types.c. These raise. */
+
+const tinct_data_type *type_publish(tinct_arena *arena, const data_type *type);
+
+/* module.c */
+
+void module_free(tinct_module *self);
+
+/* Passes on what the module's compiler returned, with the place in the source. */
+tinct_status compiler_result(const tinct_module *self, tinct_status status,
+                             const tinct_error *error);
+tinct_status module_constant(tinct_module *self, const char *expression, uint32_t *constant);
+
+/* Loads `source`. The module has no other user yet, but the runtime's lock must be held. */
+tinct_status module_create(tinct_runtime *runtime, const char *path, const char *source,
+                           size_t size, const char *const *defines, tinct_module **module);
+
+/* top_level.c */
+
+compiler_services top_level_services(tinct_module *module);
+
+/* The caller frees `text`. This one needs no lock. */
+tinct_status read_source(const char *path, char **text, size_t *size);
+
+/* field.c */
+
+tinct_array *field_create(tinct_module *module, const field_info *info); /* raises */
+tinct_status field_check(const tinct_array *self); /* that it has memory; any array may ask */
+uint64_t field_tree_address(const tinct_array *self, uint32_t leaf);
+tinct_status field_constant(tinct_array *self, uint32_t *constant);
+
+/* Copies every element. The host's are `host_step` bytes apart, so 0 fills the field with one. */
+tinct_status field_transfer(tinct_array *self, void *host, int64_t host_step, bool to_host);
+
+/* array.c */
+
+void array_free(tinct_array *self);
+tinct_status array_view(const tinct_array *self, tinct_view *view);
+
+/* view.c */
+
+size_t view_item_size(const tinct_view *view);
+
+/* Checks the type and shape, and gives the row-major strides and the size. NULL if all is well, and
+ * otherwise what is wrong. */
+const char *view_measure(const tinct_view *view, int64_t *strides, size_t *size);
+
+/* Whether a view's strides, which it must have, leave neither gaps nor repeats in row-major order.
+ */
+bool view_is_packed(const tinct_view *view);
+
+/* The bytes that it covers. False if they do not fit in the address space. */
+bool view_span(const tinct_view *view, uint64_t *low, uint64_t *size);
+bool view_may_overlap_itself(const tinct_view *view);
+
+/* One loop of a copy, with its strides in bytes. */
+typedef struct copy_axis {
+    int64_t extent, to, from;
+} copy_axis;
+
+void copy_strided(char *to, const char *from, const copy_axis *axes, uint32_t count, size_t item);
+
+/* kernel.c */
+
+tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source); /* raises */
+void kernel_free(tinct_kernel *self);
+void kernel_forget_tree(tinct_kernel *self, uint32_t number);
+
+/* Finds or compiles the specialisation for the kernel's `variant`. */
+tinct_status kernel_specialise(tinct_kernel *self, specialisation **result);
+
+/* arguments.c */
+
+/* Fills in the kernel's bindings and variant. With `forms_only`, arguments may be missing. */
+tinct_status bind_arguments(tinct_kernel *self, const tinct_value *arguments, size_t count,
+                            bool forms_only);
+
+/* What to pass for a constant of the module, in a form that needs no compiler at launch. */
+tinct_status argument_from_constant(tinct_kernel *self, uint32_t k, uint32_t constant,
+                                    tinct_value *value);
+
+TINCT_PRINTF(3, 4)
+__attribute__((cold)) tinct_status refuse_argument(const tinct_kernel *self, uint32_t k,
+                                                   const char *format, ...);
+
+/* array_arguments.c */
+
+/* `value` may be of the kind TINCT_VALUE_DEFAULT, which stands for any array that fits. */
+tinct_status bind_array(tinct_kernel *self, uint32_t k, const tinct_value *value);
+
+/* staging.c */
+
+/* For a device that cannot reach the host's memory. Call `staging_free` whatever happens. */
+tinct_status staging_send(tinct_kernel *self);
+tinct_status staging_fetch(tinct_kernel *self, const kernel_plan *plan);
+void staging_free(tinct_kernel *self);
+
+/* launch.c */
+
+/* Runs the kernel with its bindings and variant as they stand. */
+tinct_status kernel_run(tinct_kernel *self, void *result);
+
+/* closure.c */
+
+void closure_free(tinct_kernel *self);
+
+#endif

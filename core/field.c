@@ -1,0 +1,258 @@
+/* Fields as arrays: their shapes, their places in their trees, and copies through any layout. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core.h"
+
+static bool same_levels(const plane_info *a, const plane_info *b)
+{
+    if (a->tree != b->tree || a->digit_count != b->digit_count)
+        return false;
+    for (uint32_t k = 0; k < a->digit_count; k++) {
+        const layout_digit *x = &a->digits[k], *y = &b->digits[k];
+        if (x->axis != y->axis || x->divisor != y->divisor || x->extent != y->extent ||
+            x->stride != y->stride)
+            return false;
+    }
+    return true;
+}
+
+/* The levels of one axis make a single stride if each is the next one's times its divisor. */
+static bool find_outer_strides(tinct_array *self)
+{
+    const plane_info *plane = self->field.planes;
+    bool known[TINCT_IR_MAX_AXES] = {0};
+    for (uint32_t k = 0; k < plane->digit_count; k++) {
+        const layout_digit *digit = &plane->digits[k];
+        if (digit->extent <= 1)
+            continue;
+        int64_t stride = digit->stride / digit->divisor;
+        if (digit->stride % digit->divisor ||
+            (known[digit->axis] && self->strides[digit->axis] != stride))
+            return false;
+        self->strides[digit->axis] = stride;
+        known[digit->axis] = true;
+    }
+    return true;
+}
+
+static bool find_strides(tinct_array *self)
+{
+    const data_type *type = self->field.type;
+    const plane_info *planes = self->field.planes;
+    if (!type->leaf_count || !find_outer_strides(self))
+        return false;
+    uint32_t columns = type->rank == 2 ? type->shape[1] : 1;
+    int64_t *inner = self->strides + self->ndim, steps[2] = {0};
+    if (type->rank && type->shape[0] > 1)
+        steps[0] = inner[0] = (int64_t)(planes[columns].offset - planes->offset);
+    if (columns > 1)
+        steps[1] = inner[1] = (int64_t)(planes[1].offset - planes->offset);
+    for (uint32_t k = 1; k < type->leaf_count; k++) {
+        int64_t expected = type->kind == DATA_TENSOR
+                               ? k / columns * steps[0] + k % columns * steps[1]
+                               : type->leaves[k].offset;
+        if (!same_levels(planes, &planes[k]) ||
+            (int64_t)(planes[k].offset - planes->offset) != expected)
+            return false;
+    }
+    return true;
+}
+
+/* Another field may live in a struct's padding. */
+static bool has_padding(const data_type *type)
+{
+    uint32_t used = 0;
+    for (uint32_t k = 0; k < type->leaf_count; k++)
+        used += tinct_type_size(type->leaves[k].type);
+    return used != type->size;
+}
+
+static void describe(tinct_array *self)
+{
+    const field_info *info = &self->field;
+    const data_type *type = info->type;
+    bool record = type->kind >= DATA_STRUCT;
+    memcpy(self->shape, info->shape, info->ndim * sizeof *info->shape);
+    for (uint32_t k = 0; k < type->rank; k++)
+        self->shape[info->ndim + k] = type->shape[k];
+    self->info = (tinct_array_info){.name = info->name,
+                                    .element = type_publish(&self->module->arena, type),
+                                    .origin = info->origin,
+                                    .form = {.type = record ? TINCT_VOID : type->scalar,
+                                             .rank = info->ndim + type->rank,
+                                             .shape = self->shape,
+                                             .element_rank = type->rank,
+                                             .record_size = record ? type->size : 0}};
+    view_measure(&self->info.form, self->strides, &self->info.size);
+    self->strided = find_strides(self);
+    tinct_view view = self->info.form;
+    view.strides = self->strides;
+    self->packed = self->strided && view_is_packed(&view) && !has_padding(type);
+}
+
+tinct_array *field_create(tinct_module *module, const field_info *info)
+{
+    tinct_arena *arena = &module->arena;
+    tinct_array *self = TINCT_NEW(arena, tinct_array, 1);
+    *self = (tinct_array){.runtime = module->runtime,
+                          .ndim = info->ndim,
+                          .element_size = info->type->size,
+                          .module = module,
+                          .field = *info};
+    describe(self);
+    TINCT_PUSH(arena, module->fields, self);
+    for (uint32_t k = 0; info->type->kind == DATA_STRUCT && k < info->type->member_count; k++) {
+        const data_member *member = &info->type->members[k];
+        field_info part = *info;
+        part.name = tinct_format(arena, "%s.%s", info->name, member->name);
+        part.type = member->type;
+        part.planes += member->first_leaf;
+        field_create(module, &part);
+    }
+    return self;
+}
+
+static const tree *tree_of(const tinct_array *self, uint32_t leaf)
+{
+    return &self->module->trees.items[self->field.planes[leaf].tree->number];
+}
+
+tinct_status field_check(const tinct_array *self)
+{
+    for (uint32_t k = 0; self->module && k < self->field.type->leaf_count; k++)
+        if (self->field.planes[k].tree->destroyed)
+            return report(TINCT_ERROR_ARGUMENT, "the tree of the field %s has been destroyed",
+                          self->info.name);
+    return runtime_need_device(self->runtime);
+}
+
+uint64_t field_tree_address(const tinct_array *self, uint32_t leaf)
+{
+    return tree_of(self, leaf)->buffer.address;
+}
+
+tinct_status field_constant(tinct_array *self, uint32_t *constant)
+{
+    tinct_status status =
+        self->constant ? TINCT_OK : module_constant(self->module, self->info.name, &self->constant);
+    *constant = self->constant;
+    return status;
+}
+
+/* Copies. */
+
+/* Levels of one cell are left out, so a field that fits in memory has fewer than this. */
+enum { MAX_LEVELS = 64 };
+
+/* The loops over a plane, as a copy from the host, whose elements are `host_step` bytes apart.
+ * Returns how many, and adds to `span` the bytes that they reach. */
+static uint32_t plane_loops(const tinct_array *self, const plane_info *plane, int64_t host_step,
+                            copy_axis *axes, uint64_t *span)
+{
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < plane->digit_count; k++) {
+        const layout_digit *digit = &plane->digits[k];
+        int64_t step = host_step * digit->divisor;
+        for (uint32_t axis = digit->axis + 1; axis < self->ndim; axis++)
+            step *= self->shape[axis];
+        if (digit->extent > 1)
+            axes[count++] = (copy_axis){digit->extent, digit->stride, step};
+        *span += (uint64_t)((digit->extent - 1) * digit->stride);
+    }
+    return count;
+}
+
+static tinct_status transfer_plane(tinct_array *self, uint32_t leaf, char *host, int64_t host_step,
+                                   bool to_host)
+{
+    tinct_runtime *runtime = self->runtime;
+    const plane_info *plane = &self->field.planes[leaf];
+    size_t item = tinct_type_size(self->field.type->leaves[leaf].type);
+    copy_axis axes[MAX_LEVELS];
+    uint64_t span = item, address = field_tree_address(self, leaf) + plane->offset;
+    uint32_t count = plane_loops(self, plane, host_step, axes, &span);
+    for (uint32_t k = 0; to_host && k < count; k++)
+        axes[k] = (copy_axis){axes[k].extent, axes[k].from, axes[k].to};
+
+    bool direct = runtime->info.host_memory;
+    char *copy = direct ? NULL : malloc(span), *cells = direct ? (char *)address : copy;
+    if (!cells)
+        return report_no_memory();
+    tinct_status status =
+        direct ? runtime_wait(runtime) : runtime_read(runtime, copy, address, span);
+    if (!status)
+        copy_strided(to_host ? host : cells, to_host ? cells : host, axes, count, item);
+    if (!status && !direct && !to_host)
+        status = runtime_write(runtime, address, copy, span);
+    free(copy);
+    return status;
+}
+
+tinct_status field_transfer(tinct_array *self, void *host, int64_t host_step, bool to_host)
+{
+    const data_type *type = self->field.type;
+    if (to_host && has_padding(type))
+        memset(host, 0, self->info.size);
+    tinct_status status = TINCT_OK;
+    for (uint32_t k = 0; k < type->leaf_count && !status; k++)
+        status = transfer_plane(self, k, (char *)host + type->leaves[k].offset, host_step, to_host);
+    return status;
+}
+
+/* The public functions. */
+
+static tinct_status need_field(const tinct_array *self)
+{
+    return self->module ? field_check(self)
+                        : report(TINCT_ERROR_ARGUMENT, "this needs a field, not an ndarray");
+}
+
+static void publish_levels(void *data)
+{
+    tinct_array *self = data;
+    tinct_arena *arena = &self->module->arena;
+    tinct_level **levels = TINCT_NEW(arena, tinct_level *, self->field.type->leaf_count);
+    for (uint32_t leaf = 0; leaf < self->field.type->leaf_count; leaf++) {
+        const plane_info *plane = &self->field.planes[leaf];
+        levels[leaf] = TINCT_NEW(arena, tinct_level, plane->digit_count);
+        for (uint32_t k = 0; k < plane->digit_count; k++) {
+            const layout_digit *from = &plane->digits[k];
+            levels[leaf][k] = (tinct_level){from->axis, from->divisor, from->extent, from->stride};
+        }
+    }
+    self->levels = levels;
+}
+
+static tinct_status place(tinct_array *self, uint32_t leaf, tinct_placement *placement)
+{
+    tinct_status status = need_field(self);
+    if (status)
+        return status;
+    if (leaf >= self->field.type->leaf_count)
+        return report(TINCT_ERROR_ARGUMENT, "the field %s has no component %u", self->info.name,
+                      leaf);
+    if (!self->levels && (status = attempt(&self->module->arena, publish_levels, self)))
+        return status;
+    const plane_info *plane = &self->field.planes[leaf];
+    *placement = (tinct_placement){(void *)field_tree_address(self, leaf), plane->offset,
+                                   plane->digit_count, self->levels[leaf]};
+    return TINCT_OK;
+}
+
+tinct_status tinct_field_placement(tinct_array *field, uint32_t component,
+                                   tinct_placement *placement)
+{
+    runtime_lock(field->runtime);
+    return runtime_unlock(field->runtime, place(field, component, placement));
+}
+
+tinct_status tinct_field_destroy_tree(tinct_array *field)
+{
+    runtime_lock(field->runtime);
+    tinct_status status = need_field(field);
+    for (uint32_t k = 0; !status && k < field->field.type->leaf_count; k++)
+        if (!field->field.planes[k].tree->destroyed)
+            compiler_destroy_tree(field->module->compiler, field->field.planes[k].tree->number);
+    return runtime_unlock(field->runtime, status);
+}

@@ -1,0 +1,193 @@
+/* Kernels and their specialisations. */
+#include "core.h"
+
+tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
+{
+    static const tinct_parameter_kind kinds[] = {[ARGUMENT_VALUE] = TINCT_PARAMETER_VALUE,
+                                                 [ARGUMENT_ARRAY] = TINCT_PARAMETER_ARRAY,
+                                                 [ARGUMENT_TEMPLATE] = TINCT_PARAMETER_TEMPLATE};
+    for (uint32_t k = 0; k < module->kernels.count; k++)
+        if (module->kernels.items[k]->source == source)
+            return module->kernels.items[k];
+    tinct_arena *arena = &module->arena;
+    uint32_t count = source->parameter_count;
+    tinct_kernel *self = TINCT_NEW(arena, tinct_kernel, 1);
+    tinct_parameter *parameters = TINCT_NEW(arena, tinct_parameter, count);
+    *self = (tinct_kernel){.module = module,
+                           .source = source,
+                           .info = {source->name, source->file, source->line, count, parameters,
+                                    type_publish(arena, source->result)},
+                           .forms = TINCT_NEW(arena, argument_form, count),
+                           .bindings = TINCT_NEW(arena, binding, count),
+                           .only_values = true};
+    self->variant = (kernel_variant){.kernel = source, .arguments = self->forms};
+    for (uint32_t k = 0; k < count; k++) {
+        const parameter_info *from = &source->parameters[k];
+        parameters[k] =
+            (tinct_parameter){from->name, kinds[from->kind], type_publish(arena, from->type),
+                              from->ndim, from->fallback != 0};
+        if (from->kind == ARGUMENT_VALUE)
+            self->bindings[k].bytes = tinct_alloc(arena, from->type->size + sizeof(uint64_t), 1);
+        else
+            self->only_values = false;
+    }
+    TINCT_PUSH(arena, module->kernels, self);
+    return self;
+}
+
+void kernel_free(tinct_kernel *self)
+{
+    for (specialisation *each = self->specialisations; each; each = each->next)
+        program_release(self->module->runtime, each->program);
+    closure_free(self);
+}
+
+void kernel_forget_tree(tinct_kernel *self, uint32_t number)
+{
+    for (specialisation *each = self->specialisations; each; each = each->next)
+        for (uint32_t k = 0; k < each->plan.slot_count; k++)
+            if (each->plan.slots[k].kind == SLOT_TREE && each->plan.slots[k].source == number)
+                each->stale = true;
+}
+
+const tinct_kernel_info *tinct_kernel_describe(const tinct_kernel *kernel)
+{
+    return &kernel->info;
+}
+
+static tinct_status generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_ir **ir,
+                                tinct_arena *keep, kernel_plan *plan)
+{
+    tinct_module *module = self->module;
+    if (module->ir) {
+        *ir = module->ir;
+        *plan = module->ir_plan;
+        return TINCT_OK;
+    }
+    tinct_error error;
+    tinct_status status =
+        compiler_specialise(module->compiler, &self->variant, scratch, ir, keep, plan, &error);
+    return compiler_result(module, status, &error);
+}
+
+static bool uses_counter(const tinct_function *functions, uint32_t count)
+{
+    for (uint32_t k = 0; k < count; k++)
+        for (tinct_ref at = 0; at < functions[k].body.count; at++)
+            if (functions[k].body.items[at].op == TINCT_OP_COUNTER)
+                return true;
+    return false;
+}
+
+typedef struct specialising {
+    tinct_kernel *kernel;
+    tinct_ir *ir;
+    kernel_plan plan;
+    specialisation *made;
+} specialising;
+
+/* Trees never move, so their words are filled in once. */
+static void make_specialisation(void *data)
+{
+    specialising *job = data;
+    tinct_kernel *kernel = job->kernel;
+    tinct_module *module = kernel->module;
+    tinct_arena *arena = &module->arena;
+    const tinct_ir *ir = job->ir;
+    size_t result_size = kernel->info.result ? kernel->info.result->size : 0;
+    specialisation *self = TINCT_NEW(arena, specialisation, 1);
+    *self = (specialisation){.variant = kernel->variant,
+                             .plan = job->plan,
+                             .words = TINCT_NEW(arena, tinct_word, job->plan.slot_count),
+                             .result = tinct_alloc(arena, result_size + ir->result_size, 1),
+                             .seed = compiler_options(module->compiler)->random_seed,
+                             .draws = uses_counter(ir->tasks.items, ir->tasks.count) ||
+                                      uses_counter(ir->functions.items, ir->functions.count)};
+    self->variant.arguments =
+        tinct_clone(arena, kernel->forms, kernel->info.parameter_count, sizeof *kernel->forms);
+    for (uint32_t k = 0; k < self->plan.slot_count; k++) {
+        if (self->plan.slots[k].kind != SLOT_TREE)
+            continue;
+        const tree *used = &module->trees.items[self->plan.slots[k].source];
+        self->words[k] = (tinct_word){used->buffer.address, used->buffer.size};
+        self->stale |= !used->allocated;
+    }
+    job->made = self;
+}
+
+__attribute__((cold)) static tinct_status compile(tinct_kernel *self, specialisation **result)
+{
+    tinct_module *module = self->module;
+    tinct_arena scratch = {0};
+    specialising job = {.kernel = self};
+    tinct_status status = runtime_need_device(module->runtime);
+    if (!status)
+        status = generate_ir(self, &scratch, &job.ir, &module->arena, &job.plan);
+    if (!status)
+        status = attempt(&module->arena, make_specialisation, &job);
+    if (!status)
+        status =
+            program_acquire(module->runtime, &scratch, job.ir, self->info.name, &job.made->program);
+    tinct_arena_free(&scratch);
+    *result = job.made;
+    return status;
+}
+
+static bool same_variant(const kernel_variant *a, const kernel_variant *b)
+{
+    for (uint32_t k = 0; k < a->kernel->parameter_count; k++) {
+        const argument_form *x = &a->arguments[k], *y = &b->arguments[k];
+        if (x->constant != y->constant || x->element != y->element || x->ndim != y->ndim ||
+            x->strided != y->strided)
+            return false;
+    }
+    return a->may_alias == b->may_alias && a->wide == b->wide;
+}
+
+tinct_status kernel_specialise(tinct_kernel *self, specialisation **result)
+{
+    specialisation **link = &self->specialisations;
+    while (*link && !same_variant(&(*link)->variant, &self->variant))
+        link = &(*link)->next;
+    specialisation *found = *link;
+    if (found) {
+        *link = found->next;
+    } else {
+        tinct_status status = compile(self, &found);
+        if (status)
+            return status;
+    }
+    found->next = self->specialisations;
+    self->specialisations = *result = found;
+    self->settled = self->only_values ? found : NULL;
+    return TINCT_OK;
+}
+
+tinct_status tinct_kernel_prepare(tinct_kernel *kernel, const tinct_value *arguments, size_t count)
+{
+    specialisation *made;
+    runtime_lock(kernel->module->runtime);
+    tinct_status status = bind_arguments(kernel, arguments, count, true);
+    if (!status)
+        status = kernel_specialise(kernel, &made);
+    return runtime_unlock(kernel->module->runtime, status);
+}
+
+tinct_status tinct_kernel_emit(tinct_kernel *kernel, const tinct_value *arguments, size_t count,
+                               const char *format, const char *target, char **text)
+{
+    *text = NULL;
+    tinct_runtime *runtime = kernel->module->runtime;
+    tinct_arena scratch = {0}, keep = {0};
+    tinct_ir *ir;
+    kernel_plan plan;
+    runtime_lock(runtime);
+    tinct_status status = bind_arguments(kernel, arguments, count, true);
+    if (!status)
+        status = generate_ir(kernel, &scratch, &ir, &keep, &plan);
+    if (!status)
+        status = program_emit(runtime, &scratch, ir, kernel->info.name, format, target, text);
+    tinct_arena_free(&scratch);
+    tinct_arena_free(&keep);
+    return runtime_unlock(runtime, status);
+}

@@ -1,0 +1,110 @@
+/* The launch path. Once a kernel is compiled it allocates nothing and looks at no text. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "core.h"
+
+static inline uint64_t scalar_at(const unsigned char *bytes, tinct_type type)
+{
+    uint64_t bits;
+    memcpy(&bits, bytes, sizeof bits);
+    bits &= UINT64_MAX >> (64 - 8 * tinct_type_size(type));
+    return type == TINCT_U1 ? bits != 0 : bits;
+}
+
+static tinct_status array_word(const tinct_kernel *self, const kernel_slot *slot, tinct_word *word)
+{
+    const binding *array = &self->bindings[slot->source];
+    switch (slot->kind) {
+    case SLOT_ARRAY:
+        if (slot->written && array->view.read_only)
+            return refuse_argument(self, slot->source, "is read-only, but the kernel writes it");
+        *word = (tinct_word){array->address, array->size};
+        break;
+    case SLOT_EXTENT:
+        word->bits = (uint64_t)array->view.shape[slot->at];
+        if (slot->type == TINCT_I32 && word->bits > INT32_MAX)
+            return refuse_argument(self, slot->source,
+                                   "has an axis of %" PRIu64 ", which needs default_ip=ti.i64",
+                                   word->bits);
+        break;
+    case SLOT_STRIDE: word->bits = (uint64_t)array->view.strides[slot->at]; break;
+    default: word->bits = (uintptr_t)array->view.data - array->low; break;
+    }
+    return TINCT_OK;
+}
+
+static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, void *result)
+{
+    for (uint32_t k = 0; k < chosen->plan.slot_count; k++) {
+        const kernel_slot *slot = &chosen->plan.slots[k];
+        if (slot->kind == SLOT_SCALAR)
+            chosen->words[k].bits =
+                scalar_at(self->bindings[slot->source].bytes + slot->at, slot->type);
+        else if (slot->kind != SLOT_TREE && array_word(self, slot, &chosen->words[k]))
+            return TINCT_ERROR_ARGUMENT;
+    }
+    tinct_module *module = self->module;
+    const tinct_runtime *runtime = module->runtime;
+    tinct_launch_request request = {.header = TINCT_HEADER(tinct_launch_request),
+                                    .params = chosen->words,
+                                    .results = result ? chosen->result : NULL,
+                                    .origin = chosen,
+                                    .seed = chosen->seed,
+                                    .counter = module->counter};
+    module->counter += chosen->draws;
+    tinct_error error;
+    tinct_status status =
+        runtime->executor->launch(runtime->device, chosen->program->loaded, &request, &error);
+    if (status)
+        return device_result(status, &error);
+    if (result)
+        memcpy(result, chosen->result, self->info.result->size);
+    return TINCT_OK;
+}
+
+/* The host may use its memory as soon as the launch returns. */
+static tinct_status submit_and_wait(tinct_kernel *self, specialisation *chosen, void *result)
+{
+    tinct_runtime *runtime = self->module->runtime;
+    bool staged = !runtime->info.host_memory;
+    tinct_status status = staged ? staging_send(self) : TINCT_OK;
+    if (!status)
+        status = submit(self, chosen, result);
+    if (!status)
+        status = runtime_wait(runtime);
+    if (staged) {
+        status = status ? status : staging_fetch(self, &chosen->plan);
+        staging_free(self);
+    }
+    return status;
+}
+
+tinct_status kernel_run(tinct_kernel *self, void *result)
+{
+    specialisation *chosen = self->settled;
+    if (!chosen) {
+        tinct_status status = kernel_specialise(self, &chosen);
+        if (status)
+            return status;
+    }
+    if (chosen->stale)
+        return report(TINCT_ERROR_ARGUMENT, "%s uses a field whose tree has been destroyed",
+                      self->info.name);
+    return self->borrows ? submit_and_wait(self, chosen, result) : submit(self, chosen, result);
+}
+
+tinct_status tinct_launch(tinct_kernel *kernel, const tinct_value *arguments, size_t count,
+                          void *result, size_t result_size)
+{
+    const tinct_data_type *type = kernel->info.result;
+    if (result && !type)
+        return report(TINCT_ERROR_ARGUMENT, "%s returns nothing", kernel->info.name);
+    if (result && result_size != type->size)
+        return report(TINCT_ERROR_ARGUMENT, "%s returns %s, which takes %zu bytes and not %zu",
+                      kernel->info.name, type->name, type->size, result_size);
+    const tinct_runtime *runtime = kernel->module->runtime;
+    runtime_lock(runtime);
+    tinct_status status = bind_arguments(kernel, arguments, count, false);
+    return runtime_unlock(runtime, status ? status : kernel_run(kernel, result));
+}

@@ -1,0 +1,102 @@
+/* The core's calls to Linux. */
+#include "system.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The kernel zeroes the page in a child, and zeros are an unlocked mutex. Unlike pthread_atfork
+ * that needs no list of runtimes, and fork does not wait for a long kernel. */
+pthread_mutex_t *lock_create(void)
+{
+    void *page = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    madvise(page, sizeof(pthread_mutex_t), MADV_WIPEONFORK);
+    return page;
+}
+
+void lock_destroy(pthread_mutex_t *lock)
+{
+    if (lock)
+        munmap(lock, sizeof(pthread_mutex_t));
+}
+
+const char *environment(const char *name)
+{
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+typedef struct reading {
+    FILE *file;
+    size_t limit;
+    tinct_text text;
+} reading;
+
+/* In pieces, since a pipe has no size. */
+static void read_pieces(void *data)
+{
+    reading *job = data;
+    char piece[16 << 10];
+    size_t size = sizeof piece;
+    while (size == sizeof piece && job->text.size <= job->limit) {
+        size = fread(piece, 1, sizeof piece, job->file);
+        tinct_append(&job->text, piece, size);
+    }
+}
+
+char *read_file(tinct_arena *arena, const char *path, size_t limit, size_t *size)
+{
+    reading job = {fopen(path, "rbe"), limit, {.arena = arena}};
+    if (!job.file)
+        tinct_raise(arena, TINCT_ERROR_IO, "cannot open %s: %s", path, strerror(errno));
+    tinct_error error;
+    tinct_status status = tinct_protect(arena, read_pieces, &job, &error);
+    if (!status && ferror(job.file))
+        status = tinct_fail(&error, TINCT_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    fclose(job.file);
+    if (status)
+        tinct_raise(arena, status, "%s", error.message);
+    if (job.text.size > limit)
+        tinct_raise(arena, TINCT_ERROR_LIMIT, "%s is larger than the limit of %zu MiB", path,
+                    limit >> 20);
+    *size = job.text.size;
+    return job.text.chars;
+}
+
+char *folder_of(tinct_arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return tinct_format(arena, ".");
+    return tinct_clone(arena, path, slash == path ? 1 : (size_t)(slash - path), 1);
+}
+
+char *absolute_path(tinct_arena *arena, const char *path)
+{
+    char current[PATH_MAX];
+    if (*path == '/' || !getcwd(current, sizeof current))
+        return tinct_format(arena, "%s", path);
+    return tinct_format(arena, "%s/%s", current, path);
+}
+
+/* The loader's origin is absolute, so it holds even after the host has changed directory. */
+char *library_folder(tinct_arena *arena)
+{
+    static const char anchor = 0;
+    Dl_info info;
+    struct link_map *library;
+    char origin[PATH_MAX], folder[PATH_MAX];
+    if (!dladdr1(&anchor, &info, (void **)&library, RTLD_DL_LINKMAP) ||
+        dlinfo(library, RTLD_DI_ORIGIN, origin) || !realpath(origin, folder))
+        return NULL;
+    return tinct_format(arena, "%s", folder);
+}

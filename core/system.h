@@ -1,0 +1,28 @@
+/* What the core asks of the operating system. */
+#ifndef TINCT_CORE_SYSTEM_H
+#define TINCT_CORE_SYSTEM_H
+
+#include <pthread.h>
+
+#include "tinct/arena.h"
+
+/* A mutex that the child of a fork finds unlocked. NULL if there is no memory. */
+pthread_mutex_t *lock_create(void);
+void lock_destroy(pthread_mutex_t *lock);
+
+/* The variable's value, or NULL if it is unset or empty, or the process is privileged. */
+const char *environment(const char *name);
+
+/* The whole file, with a terminator. Raises if it cannot be read or is longer than `limit`. */
+char *read_file(tinct_arena *arena, const char *path, size_t limit, size_t *size);
+
+/* The folder that holds `path`, which is "." for a bare name. */
+char *folder_of(tinct_arena *arena, const char *path);
+
+/* `path` itself if it is absolute, and otherwise taken from the current directory. */
+char *absolute_path(tinct_arena *arena, const char *path);
+
+/* The folder that libtinct was loaded from, or NULL. */
+char *library_folder(tinct_arena *arena);
+
+#endif
