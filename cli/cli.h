@@ -12,7 +12,12 @@ enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 /* Each takes its own name as argv[0], and returns the exit status. */
 int run_main(int argc, char **argv);
 int compile_main(int argc, char **argv);
+int export_main(int argc, char **argv);
 int backends_main(int argc, char **argv);
+int cache_main(int argc, char **argv);
+
+/* compile.c. Reads a kernel's name, or a call that gives its templates. If not, it says why. */
+bool choose_kernel(tinct_module *module, const char *text, tinct_call *call);
 
 /* messages.c. These write to standard error; the first two return false. */
 

@@ -53,12 +53,11 @@ static bool emit_all(const request *job, tinct_module *module)
     return true;
 }
 
-static bool emit_named(const request *job, tinct_module *module, const char *text)
+bool choose_kernel(tinct_module *module, const char *text, tinct_call *call)
 {
-    tinct_call call = {0};
-    return succeeded(strpbrk(text, "(.") ? tinct_module_parse_call(module, text, &call)
-                                         : tinct_module_kernel(module, text, &call.kernel)) &&
-           emit(job, call);
+    *call = (tinct_call){0};
+    return succeeded(strpbrk(text, "(.") ? tinct_module_parse_call(module, text, call)
+                                         : tinct_module_kernel(module, text, &call->kernel));
 }
 
 /* A device is used if there is one, since a module's top level may read its own fields. */
@@ -75,8 +74,8 @@ static bool compile(request *job, const char *path, char **kernels)
     bool ok = succeeded(status) &&
               succeeded(tinct_module_load(runtime, path, job->common.defines, &module)) &&
               (*kernels || emit_all(job, module));
-    for (; ok && *kernels; kernels++)
-        ok = emit_named(job, module, *kernels);
+    for (tinct_call call; ok && *kernels; kernels++)
+        ok = choose_kernel(module, *kernels, &call) && emit(job, call);
     tinct_runtime_destroy(runtime);
     return ok;
 }

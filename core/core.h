@@ -142,6 +142,9 @@ tinct_status device_result(tinct_status status, const tinct_error *error);
 
 /* runtime.c */
 
+/* The plugin's table of that name and version, or NULL. Needs no lock. */
+const void *runtime_extension(const tinct_runtime *runtime, const char *name, uint32_t version);
+
 tinct_status runtime_need_device(const tinct_runtime *runtime);
 tinct_status runtime_wait(tinct_runtime *runtime);
 tinct_status runtime_allocate(tinct_runtime *runtime, uint64_t size, tinct_buffer *buffer);
@@ -149,6 +152,15 @@ tinct_status runtime_read(tinct_runtime *runtime, void *to, uint64_t from, uint6
 tinct_status runtime_write(tinct_runtime *runtime, uint64_t to, const void *from, uint64_t size);
 
 /* program.c */
+
+/* What a plugin writes, with a terminator. It is outside the arena, since a sink must not raise. */
+typedef struct plugin_output {
+    char *bytes;
+    size_t size, capacity;
+} plugin_output;
+
+/* The `write` of a sink whose user is a plugin_output. */
+tinct_status collect_output(void *user, const void *bytes, size_t size);
 
 tinct_status program_acquire(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
                              const char *name, program **result);
@@ -223,6 +235,13 @@ void copy_strided(char *to, const char *from, const copy_axis *axes, uint32_t co
 tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source); /* raises */
 void kernel_free(tinct_kernel *self);
 void kernel_forget_tree(tinct_kernel *self, uint32_t number);
+
+/* For the kernel's `variant`. The IR is in `scratch`, and the plan in `keep`. */
+tinct_status kernel_generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_ir **ir,
+                                tinct_arena *keep, kernel_plan *plan);
+
+/* Whether it draws random numbers, and so advances its module's counter. */
+bool ir_draws(const tinct_ir *ir);
 
 /* Finds or compiles the specialisation for the kernel's `variant`. */
 tinct_status kernel_specialise(tinct_kernel *self, specialisation **result);

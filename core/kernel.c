@@ -55,7 +55,7 @@ const tinct_kernel_info *tinct_kernel_describe(const tinct_kernel *kernel)
     return &kernel->info;
 }
 
-static tinct_status generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_ir **ir,
+tinct_status kernel_generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_ir **ir,
                                 tinct_arena *keep, kernel_plan *plan)
 {
     tinct_module *module = self->module;
@@ -77,6 +77,12 @@ static bool uses_counter(const tinct_function *functions, uint32_t count)
             if (functions[k].body.items[at].op == TINCT_OP_COUNTER)
                 return true;
     return false;
+}
+
+bool ir_draws(const tinct_ir *ir)
+{
+    return uses_counter(ir->tasks.items, ir->tasks.count) ||
+           uses_counter(ir->functions.items, ir->functions.count);
 }
 
 typedef struct specialising {
@@ -101,8 +107,7 @@ static void make_specialisation(void *data)
                              .words = TINCT_NEW(arena, tinct_word, job->plan.slot_count),
                              .result = tinct_alloc(arena, result_size + ir->result_size, 1),
                              .seed = compiler_options(module->compiler)->random_seed,
-                             .draws = uses_counter(ir->tasks.items, ir->tasks.count) ||
-                                      uses_counter(ir->functions.items, ir->functions.count)};
+                             .draws = ir_draws(ir)};
     self->variant.arguments =
         tinct_clone(arena, kernel->forms, kernel->info.parameter_count, sizeof *kernel->forms);
     for (uint32_t k = 0; k < self->plan.slot_count; k++) {
@@ -122,7 +127,7 @@ __attribute__((cold)) static tinct_status compile(tinct_kernel *self, specialisa
     specialising job = {.kernel = self};
     tinct_status status = runtime_need_device(module->runtime);
     if (!status)
-        status = generate_ir(self, &scratch, &job.ir, &module->arena, &job.plan);
+        status = kernel_generate_ir(self, &scratch, &job.ir, &module->arena, &job.plan);
     if (!status)
         status = attempt(&module->arena, make_specialisation, &job);
     if (!status)
@@ -184,7 +189,7 @@ tinct_status tinct_kernel_emit(tinct_kernel *kernel, const tinct_value *argument
     runtime_lock(runtime);
     tinct_status status = bind_arguments(kernel, arguments, count, true);
     if (!status)
-        status = generate_ir(kernel, &scratch, &ir, &keep, &plan);
+        status = kernel_generate_ir(kernel, &scratch, &ir, &keep, &plan);
     if (!status)
         status = program_emit(runtime, &scratch, ir, kernel->info.name, format, target, text);
     tinct_arena_free(&scratch);

@@ -38,15 +38,9 @@ static tinct_status make_request(const tinct_runtime *runtime, tinct_arena *scra
     return status;
 }
 
-/* What a plugin writes, with a terminator. It is outside the arena, since a sink must not raise. */
-typedef struct output {
-    char *bytes;
-    size_t size, capacity;
-} output;
-
-static tinct_status collect(void *user, const void *bytes, size_t size)
+tinct_status collect_output(void *user, const void *bytes, size_t size)
 {
-    output *self = user;
+    plugin_output *self = user;
     if (self->capacity - self->size <= size) {
         size_t capacity = 2 * self->size + size + 1;
         char *larger = realloc(self->bytes, capacity);
@@ -66,10 +60,10 @@ static tinct_status compile_and_load(tinct_runtime *runtime, const tinct_compile
                                      tinct_program **loaded)
 {
     const tinct_program_table *table = runtime->plugin->program;
-    output code = {0};
+    plugin_output code = {0};
     tinct_error error = {0};
     tinct_status status =
-        table->compile(runtime->device, request, &(tinct_sink){&code, collect}, &error);
+        table->compile(runtime->device, request, &(tinct_sink){&code, collect_output}, &error);
     if (!status)
         status = table->load(runtime->device, code.bytes, code.size, loaded, &error);
     free(code.bytes);
@@ -127,10 +121,10 @@ tinct_status program_emit(tinct_runtime *runtime, tinct_arena *scratch, const ti
     if (!runtime->plugin->program->export_as)
         return report(TINCT_ERROR_UNSUPPORTED, "the backend %s cannot emit %s",
                       runtime->info.backend, format);
-    output listing = {0};
+    plugin_output listing = {0};
     tinct_error error = {0};
     status = runtime->plugin->program->export_as(runtime->device, &request, format,
-                                                 &(tinct_sink){&listing, collect}, &error);
+                                                 &(tinct_sink){&listing, collect_output}, &error);
     status = status ? report(status, "%s", error.message)
                     : hand_over(listing.bytes ? listing.bytes : "", text);
     free(listing.bytes);

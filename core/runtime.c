@@ -164,6 +164,11 @@ const tinct_runtime_info *tinct_runtime_describe(const tinct_runtime *runtime)
     return &runtime->info;
 }
 
+const void *runtime_extension(const tinct_runtime *runtime, const char *name, uint32_t version)
+{
+    return runtime->plugin->extension ? runtime->plugin->extension(name, version) : NULL;
+}
+
 tinct_status runtime_need_device(const tinct_runtime *runtime)
 {
     if (runtime->options.compile_only)

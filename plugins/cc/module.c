@@ -190,8 +190,9 @@ static void write_kernel(exporter *x, uint32_t number, const tinct_source_kernel
         tinct_appendf(out, "        %s,\n", word_for(x, kernel, &kernel->slots[k]));
     tinct_appendf(out,
                   "        {0, 0}};\n"
-                  "    return tk_call(&self->base, &tk_kernel%u, sites, params, %s);\n}\n",
-                  number, kernel->result ? "result, sizeof *result" : "NULL, 0");
+                  "    return tk_call(&self->base, &tk_kernel%u, sites, params, %s, %s);\n}\n",
+                  number, kernel->draws ? "true" : "false",
+                  kernel->result ? "result, sizeof *result" : "NULL, 0");
 }
 
 /* Fields. */

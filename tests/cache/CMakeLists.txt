@@ -8,3 +8,11 @@ tinct_add_test(cache_upkeep SOURCES upkeep.c LIBRARIES cache_fixture)
 
 add_executable(measure_cache EXCLUDE_FROM_ALL measure.c)
 target_link_libraries(measure_cache PRIVATE cache_fixture)
+
+if(TARGET tinct_cli)
+    find_program(TINCT_PYTEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+    add_test(NAME cache_runs COMMAND ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+        ${CMAKE_CURRENT_SOURCE_DIR})
+    set_property(TEST cache_runs PROPERTY ENVIRONMENT TINCT_PROGRAM=$<TARGET_FILE:tinct_cli>
+        "TINCT_BACKENDS=cc $<$<TARGET_EXISTS:tinct-cpu>:cpu>")
+endif()

@@ -81,6 +81,7 @@ typedef struct tinct_source_slot {
 typedef struct tinct_source_kernel {
     const char *name;
     const char *ir; /* with a terminator; NULL if the kernel had to be left out */
+    bool draws;     /* each launch advances the counter */
     uint32_t parameter_count, slot_count, site_count;
     const tinct_source_parameter *parameters;
     const tinct_source_slot *slots;

@@ -391,6 +391,46 @@ typedef void (*tinct_function_pointer)(void);
  * tinct_last_error, even to TINCT_OK; one that fails returns zeros. */
 tinct_status tinct_kernel_function(tinct_kernel *kernel, tinct_function_pointer *function);
 
+/* Writes the module as C that needs no Tinct, if the backend can: a header, to be saved as NAME.h,
+ * and its source. Fields start with what they hold now. The calls choose kernels, as the arguments
+ * of tinct_kernel_prepare would; with none it takes all that need no argument for that. Release
+ * both texts with free(). */
+tinct_status tinct_module_export_source(tinct_module *module, const char *name,
+                                        const tinct_call *calls, size_t count, char **header,
+                                        char **source);
+
+/* The offline cache. */
+
+typedef struct tinct_cache_use {
+    uint64_t hits, misses;
+} tinct_cache_use;
+
+/* Since the runtime was made. Zeros if the cache is off, or the backend has none. */
+tinct_cache_use tinct_runtime_cache_use(const tinct_runtime *runtime);
+
+typedef struct tinct_cache_entry {
+    const char *backend;
+    const char *key;             /* what the names of its files start with */
+    const char *kernel, *target; /* as first compiled; empty if the entry is damaged */
+    uint64_t size;               /* in bytes */
+    int64_t created, last_used;  /* in nanoseconds since 1970 */
+} tinct_cache_entry;
+
+typedef struct tinct_cache_list {
+    const char *directory; /* NULL if none is set and the user has no home */
+    uint64_t size;
+    size_t count;
+    const tinct_cache_entry *entries; /* by backend, the most recently used first */
+} tinct_cache_list;
+
+/* Of every backend, in the cache that a runtime with these options would use. */
+tinct_status tinct_cache_list_create(const tinct_options *options, tinct_cache_list **list);
+void tinct_cache_list_destroy(tinct_cache_list *list);
+
+/* Removes them all, and no file that Tinct did not write. `removed` may be NULL; if not, it gets a
+ * list to destroy, whose entries have no kernel or target. */
+tinct_status tinct_cache_clean(const tinct_options *options, tinct_cache_list **removed);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

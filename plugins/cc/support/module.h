@@ -109,7 +109,7 @@ TK_RARE int tk_refuse(tk_module *module, const char *name, const char *cause)
 }
 
 TK_SHARED int tk_call(tk_module *module, const tk_kernel *kernel, const char *const *sites,
-                      const tk_word *params, void *result, size_t result_size)
+                      const tk_word *params, bool draws, void *result, size_t result_size)
 {
     tk_launch *launch = &module->launch;
     atomic_store(&launch->state, TK_RUNNING);
@@ -122,7 +122,7 @@ TK_SHARED int tk_call(tk_module *module, const tk_kernel *kernel, const char *co
 #endif
     int outcome = tk_run(launch, kernel);
     launch->params = NULL;
-    launch->counter++;
+    launch->counter += draws;
     if (outcome == TK_FAULTED)
         tk_format(module->error, sizeof module->error, sites[launch->site], launch->values,
                   launch->count);
