@@ -45,7 +45,7 @@ static bool is_used(direction way, size_t k)
 }
 
 /* Pattern k has a task, and the parameters 2k + 2, indexed by %i, and 2k + 3, indexed by %j. */
-static const char *access_kernel(trial *t, direction way)
+static const char *access_kernel(trial *t, direction way, const char *count)
 {
     static const char *const accesses[] = {
         [GATHER] = "%v = load $T %far %there tag 1; store %near %here %v tag 2",
@@ -59,12 +59,12 @@ static const char *access_kernel(trial *t, direction way)
         bool guarded = patterns[k].flags & GUARDED;
         if (is_used(way, k))
             tinct_appendf(&ir,
-                          "; task; %%n = param i32 0; %%xs = buffer 1; %%near = buffer %zu;"
+                          "; task; %%n = %s; %%xs = buffer 1; %%near = buffer %zu;"
                           "%%far = buffer %zu; parallel 0:i32 %%n; %%i = index i32 0;"
                           "%%wide = cast i64 %%i; %%at = mul i64 %%wide 4;"
                           "%%x = load i32 %%xs %%at; %s; %%j = cast i64 %%j; %s;"
                           "%%here = mul i64 %%wide $S; %%there = mul i64 %%j $S; %s; %s; end",
-                          2 * k + 2, 2 * k + 3, patterns[k].code,
+                          count, 2 * k + 2, 2 * k + 3, patterns[k].code,
                           guarded ? "%n = cast i64 %n; %c = inside %j %n; if %c" : "",
                           accesses[way], guarded ? "end" : "");
     }
@@ -123,24 +123,83 @@ static int32_t *permutation(trial *t, int32_t n)
     return shuffle;
 }
 
+static void check_patterns(trial *t, tinct_program *program, int32_t n)
+{
+    direction way = *(const direction *)t->data;
+    const int32_t *shuffle = permutation(t, n);
+    tinct_word params[2 + 2 * PATTERN_COUNT] = {trial_i32(n),
+                                                trial_buffer(t, shuffle, n * sizeof *shuffle)};
+    const void *expected[PATTERN_COUNT];
+    for (size_t k = 0; k < PATTERN_COUNT; k++)
+        expected[k] = prepare(t, k, n, shuffle, &params[2 * k + 2]);
+    trial_run(t, program, params);
+    for (size_t k = 0; k < PATTERN_COUNT; k++)
+        if (is_used(way, k))
+            trial_expect_items(t, t->type, expected[k], params[2 * k + 2 + (way != GATHER)],
+                               tinct_format(&t->arena, "`%s`, n = %d", patterns[k].code, n));
+    trial_free_buffers(t);
+}
+
 static void every_pattern(trial *t)
 {
     direction way = *(const direction *)t->data;
-    tinct_program *program = trial_build(t, access_kernel(t, way));
-    for (size_t size = 0; size < TINCT_COUNT(trial_sizes); size++) {
-        int32_t n = trial_sizes[size];
-        const int32_t *shuffle = permutation(t, n);
-        tinct_word params[2 + 2 * PATTERN_COUNT] = {trial_i32(n),
-                                                    trial_buffer(t, shuffle, n * sizeof *shuffle)};
-        const void *expected[PATTERN_COUNT];
-        for (size_t k = 0; k < PATTERN_COUNT; k++)
-            expected[k] = prepare(t, k, n, shuffle, &params[2 * k + 2]);
-        trial_run(t, program, params);
-        for (size_t k = 0; k < PATTERN_COUNT; k++)
-            if (is_used(way, k))
-                trial_expect_items(t, t->type, expected[k], params[2 * k + 2 + (way != GATHER)],
-                                   tinct_format(&t->arena, "`%s`, n = %d", patterns[k].code, n));
-        trial_free_buffers(t);
+    tinct_program *program = trial_build(t, access_kernel(t, way, "param i32 0"));
+    for (size_t k = 0; k < TINCT_COUNT(trial_sizes); k++)
+        check_patterns(t, program, trial_sizes[k]);
+    /* A known count lets a backend reason about ranges. */
+    if (tinct_type_size(t->type) == 4)
+        check_patterns(t, trial_build(t, access_kernel(t, way, "const i32 299")), 299);
+}
+
+/* Each iteration walks along a row of its own and stops at a zero, past which there may be no
+ * memory. With `carries`, it also changes the item that it reads next. */
+static void walk_rows(trial *t, tinct_program *program, bool carries, int32_t rows, int32_t width)
+{
+    int32_t last = width - 1 - (int32_t)(trial_random(t) % width),
+            count = (rows - 1) * width + last + 1;
+    uint32_t *items = trial_random_items(t, TINCT_U32, count);
+    uint32_t *hashes = TINCT_NEW(&t->arena, uint32_t, rows);
+    for (int32_t k = 0; k < count; k++)
+        items[k] = k == count - 1 || items[k] % 32 == 0 ? 0 : items[k];
+    tinct_word in = trial_fenced_buffer(t, items, count * sizeof *items, false);
+    tinct_word out = trial_buffer(t, NULL, rows * sizeof *hashes);
+    for (int32_t i = 0; i < rows; i++) {
+        uint32_t *row = items + i * width;
+        for (int32_t k = 0; k < width && row[k]; k++) {
+            hashes[i] = 31 * hashes[i] + row[k];
+            if (carries && k + 1 < width)
+                row[k + 1] &= ~row[k] | 0xFFFF;
+        }
+    }
+    trial_run(t, program, WORDS(out, in, trial_i32(rows), trial_i32(width)));
+    trial_expect_items(t, TINCT_U32, hashes, out,
+                       tinct_format(&t->arena, "the hashes of rows of %d", width));
+    trial_expect_items(t, TINCT_U32, items, in, "the rows");
+    trial_free_buffers(t);
+}
+
+static void own_rows(trial *t)
+{
+    static const char carry[] =
+        "%next = add i32 %k 1; %c = lt %next %w; if %c; %at = add i64 %at 4; %mask = not u32 %v;"
+        "%mask = or u32 %mask 0xffff; %n = load u32 %in %at tag 1; %n = and u32 %n %mask;"
+        "store %in %at %n tag 1; end";
+    for (int carries = 0; carries < 2; carries++) {
+        const char *source = tinct_format(
+            &t->arena,
+            "params memory memory i32 i32; task; %%out = buffer 0; %%in = buffer 1;"
+            "%%rows = param i32 2; %%w = param i32 3; parallel 0:i32 %%rows; %%i = index i32 0;"
+            "%%hash = var u32 0; %%row = mul i32 %%i %%w; %%k = for i32 0 %%w;"
+            "%%at = add i32 %%row %%k; %%at = cast i64 %%at; %%at = mul i64 %%at 4;"
+            "%%v = load u32 %%in %%at tag 1; %%c = eq %%v 0; if %%c; break; end;"
+            "%%h = get u32 %%hash; %%h = mul u32 %%h 31; %%h = add u32 %%h %%v; set %%hash %%h; %s;"
+            "end; %%at = cast i64 %%i; %%at = mul i64 %%at 4; %%h = get u32 %%hash;"
+            "store %%out %%at %%h; end",
+            carries ? carry : "");
+        tinct_program *program = trial_build(t, source);
+        for (size_t k = 1; k < TINCT_COUNT(trial_sizes); k++)
+            for (int32_t width = 1; width < 80; width = 2 * width + 1)
+                walk_rows(t, program, carries, trial_sizes[k], width + (int32_t)k % 2);
     }
 }
 
@@ -232,6 +291,7 @@ const trial_case access_cases[] = {
      .types = 1 << TINCT_I32,
      .data = &directions[UPDATE]},
     {.name = "access/interleaved", .run = interleaved, .types = WIDTHS},
+    {.name = "access/rows", .run = own_rows},
     {.name = "access/aliases", .run = aliases},
     {.name = "access/booleans", .run = any_byte_is_true},
     {.name = "access/far-offsets", .run = far_offsets},

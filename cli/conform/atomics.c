@@ -55,11 +55,13 @@ static const char *reducing_kernel(trial *t)
 {
     uint32_t size = tinct_type_size(t->type);
     tinct_text ir = {.arena = &t->arena};
-    tinct_appendf(&ir, "params memory memory memory i64; task; %%cells = buffer 0;"
-                       "%%values = buffer 1; %%keys = buffer 2; %%n = param i64 3;"
-                       "parallel 0:i64 %%n; %%i = index i64 0; %%key = load u8 %%keys %%i;"
-                       "%%some = lt %%key 2; %%none = lt 9:u8 %%key; %%bin = cast i64 %%key;"
-                       "%%bin = mul i64 %%bin $S;");
+    tinct_appendf(&ir,
+                  "params memory:%u memory memory i64; task; %%cells = buffer 0;"
+                  "%%values = buffer 1; %%keys = buffer 2; %%n = param i64 3;"
+                  "parallel 0:i64 %%n; %%i = index i64 0; %%key = load u8 %%keys %%i;"
+                  "%%some = lt %%key 2; %%none = lt 9:u8 %%key; %%bin = cast i64 %%key;"
+                  "%%bin = mul i64 %%bin $S;",
+                  UPDATE_COUNT * CELLS * size);
     for (uint32_t k = 0; k < UPDATE_COUNT - 1; k++) {
         if (!can_update(updates[k], t->type))
             continue;
@@ -128,6 +130,7 @@ static void reductions(trial *t)
     tinct_program *program = trial_build(t, reducing_kernel(t));
     for (size_t k = 0; k < TINCT_COUNT(trial_sizes); k++)
         reduce(t, program, trial_sizes[k]);
+    reduce(t, program, 20011); /* enough to be worth a private copy of the cells */
 }
 
 /* Of two zeros, min and max may give either. */
