@@ -10,6 +10,8 @@ add_executable(measure_cache EXCLUDE_FROM_ALL measure.c)
 target_link_libraries(measure_cache PRIVATE cache_fixture)
 
 if(TARGET tinct_cli)
+    tinct_add_test(cache_api SOURCES api.c LIBRARIES tinct)
+
     find_program(TINCT_PYTEST_PYTHON python3 HINTS /usr/bin REQUIRED)
     add_test(NAME cache_runs COMMAND ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider
         ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,10 +1,11 @@
 add_library(cc_harness OBJECT harness.c)
 target_compile_definitions(cc_harness PRIVATE CC_PLUGIN="$<TARGET_FILE:tinct-cc>")
 target_link_libraries(cc_harness PUBLIC Tinct::cache PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
-add_dependencies(cc_harness tinct-cc)
 
-tinct_add_test(cc_hosts SOURCES hosts.c LIBRARIES cc_harness)
-tinct_add_test(cc_shortcuts SOURCES shortcuts.c LIBRARIES cc_harness)
+foreach(name hosts shortcuts)
+    tinct_add_test(cc_${name} SOURCES ${name}.c LIBRARIES cc_harness)
+    add_dependencies(test_cc_${name} tinct-cc)
+endforeach()
 
 if(TARGET tinct_cli)
     add_test(NAME cc_export COMMAND ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider

@@ -173,7 +173,8 @@ static void the_cache_knows_the_commands(void **state)
     tinct_store_entries removed;
     tinct_error error;
     assert_int_equal(tinct_store_clear(&arena, folder, &removed, &error), TINCT_OK);
-    assert_int_equal(rmdir(tinct_format(&arena, "%s/cc", folder)) | rmdir(folder), 0);
+    assert_int_equal(rmdir(tinct_format(&arena, "%s/cc", folder)), 0);
+    assert_int_equal(rmdir(folder), 0);
     tinct_arena_free(&arena);
 }
 
