@@ -14,6 +14,9 @@ typedef struct compiler compiler;
 
 /* Data types. */
 
+#define DATA_MAX_LEAVES 65536
+#define DATA_MAX_DEPTH 32
+
 typedef enum data_kind { DATA_SCALAR, DATA_TENSOR, DATA_STRUCT, DATA_TUPLE } data_kind;
 
 /* One scalar of a value, and its byte offset when the value is laid out as C would. */
@@ -37,6 +40,7 @@ typedef struct data_type {
     uint32_t leaf_count;
     const data_leaf *leaves;
     uint32_t size, alignment;
+    uint32_t depth; /* of structs and tuples within each other */
     const struct scope *methods; /* the evaluator's own */
 } data_type;
 
@@ -86,7 +90,7 @@ typedef struct field_info {
 } field_info;
 
 /* The byte offset in its tree of one leaf of the element at `index`, which must be in range. */
-uint64_t field_offset(const field_info *field, uint32_t leaf, const int64_t *index);
+uint64_t field_offset(const field_info *stored, uint32_t leaf, const int64_t *index);
 
 /* Kernels. */
 
@@ -230,7 +234,7 @@ typedef struct module_info {
 
 /* Runs a module's top level, once for a compiler. Messages name `path`, and imports are sought
  * beside it. It copies what it keeps. */
-tinct_status compiler_load(compiler *self, const char *path, const char *source, size_t size,
+tinct_status compiler_load(compiler *self, const char *path, const char *text, size_t size,
                            const constant_override *overrides, uint32_t override_count,
                            const module_info **module, tinct_error *error);
 

@@ -1,0 +1,18 @@
+add_subdirectory(syntax)
+add_subdirectory(passes)
+
+file(GLOB prelude CONFIGURE_DEPENDS prelude/*.py)
+add_custom_command(OUTPUT prelude.c DEPENDS embed_prelude.cmake ${prelude}
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/prelude -DOUTPUT=prelude.c
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_prelude.cmake)
+
+add_library(tinct_compiler STATIC
+    eval/assign.c eval/attribute.c eval/branch.c eval/builtin.c eval/call.c eval/compiler.c
+    eval/containers.c eval/definition.c eval/describe.c eval/draft.c eval/element.c eval/error.c
+    eval/expression.c eval/fields.c eval/format.c eval/kernel.c eval/lang.c eval/loop.c eval/math.c
+    eval/module.c eval/number.c eval/operator.c eval/place.c eval/python.c eval/random.c
+    eval/scalar.c eval/sequence.c eval/statement.c eval/tensor.c eval/types.c eval/value.c
+    layout/data.c layout/layout.c
+    ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
+target_include_directories(tinct_compiler PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(tinct_compiler PUBLIC tinct_abi PRIVATE tinct_syntax tinct_passes)

@@ -1,0 +1,106 @@
+/* The kernel being written: a draft, as passes.h describes it, and its plan. */
+#ifndef TINCT_DRAFT_H
+#define TINCT_DRAFT_H
+
+#include "compiler/eval/eval.h"
+
+/* Instructions that were emitted late, and belong just before an earlier one. */
+typedef struct hoist {
+    tinct_ref first, end, before;
+} hoist;
+
+/* The state of ti.random in one iteration, or in the serial code. Absent until it is used. */
+typedef struct random_stream {
+    value counter, key;
+} random_stream;
+
+typedef struct loop_options {
+    bool serial;
+    uint32_t threads, block;
+} loop_options;
+
+typedef struct draft {
+    const kernel_variant *variant;
+    tinct_ir ir;
+    tinct_function task;
+    TINCT_LIST(kernel_slot) slots;
+    TINCT_LIST(kernel_site) sites;
+    TINCT_LIST(hoist) hoists;
+    table slot_numbers, tag_numbers;
+    TINCT_LIST(uint32_t) tag_parents; /* tags that must be shared, as disjoint sets */
+    uint32_t regions, branches;       /* how many are open */
+    tinct_ref parallel;               /* the open parallel loop; 0 for none */
+    uint32_t parallel_count, unrolled, local_bytes;
+    loop_options next_loop; /* from ti.loop_config */
+    random_stream serial_random, parallel_random;
+} draft;
+
+/* An element of a field or an array. Each access to one of its cells checks the index again. */
+typedef struct element {
+    value storage; /* a field, an array, or the scalar whose `ref` is a local */
+    const value *index;
+    uint32_t ndim;
+    value shift; /* bytes to add, for a component chosen at run time; or absent */
+    position at;
+    frame *frame;
+} element;
+
+/* What one read or write of several cells has emitted so far, and need not repeat. */
+typedef struct cursor {
+    const element *element;
+    value relative[TINCT_IR_MAX_AXES]; /* the index, from the origin */
+    const plane_info *plane;
+    value base;
+} cursor;
+
+/* draft.c */
+
+void begin_draft(evaluator *ev, const kernel_variant *variant);
+tinct_ir *finish_draft(evaluator *ev);
+
+/* Only the `ref` of each operand is read. The result is a scalar, whatever the op. */
+value emit_inst(evaluator *ev, tinct_inst inst, const value *operands, uint32_t count);
+
+#define EMIT(ev, op_, type_, ...)                                                                  \
+    emit_inst(ev, (tinct_inst){.op = (op_), .type = (type_)}, (value[]){__VA_ARGS__},              \
+              sizeof((value[]){__VA_ARGS__}) / sizeof(value))
+
+value emit_plain(evaluator *ev, tinct_op op, tinct_type type); /* with no operands */
+value emit_bits(evaluator *ev, tinct_type type, uint64_t bits);
+value emit_integer(evaluator *ev, tinct_type type, int64_t integer);
+value emit_variable(evaluator *ev, value initial);
+value emit_if(evaluator *ev, value condition);
+void emit_end_if(evaluator *ev);
+
+static inline tinct_inst *inst_at(evaluator *ev, tinct_ref ref)
+{
+    return &ev->draft->task.body.items[ref];
+}
+
+static inline tinct_ref next_ref(const evaluator *ev)
+{
+    return ev->draft->task.body.count;
+}
+
+/* Moves all that has been emitted since `first`. */
+void hoist_before(evaluator *ev, tinct_ref first, tinct_ref before);
+
+/* A parameter of the kernel. `limit` is that of a buffer. */
+value emit_slot(evaluator *ev, kernel_slot slot, uint64_t limit);
+
+/* The alias tag of a part of anything that has an address. */
+uint32_t tag_for(evaluator *ev, uintptr_t whole, uint32_t part);
+void share_tags(evaluator *ev, uint32_t a, uint32_t b);
+
+/* Emits a `print`, or a `check` of `condition`, whose site shows a string or a message. */
+value emit_site(evaluator *ev, site_kind kind, value condition, value text);
+
+/* element.c */
+
+/* Emits a load, a store or an atomic, with its check. A load has no operand. */
+value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell, value operand);
+
+/* The cell at a run-time position among cells that are evenly spaced; else absent. */
+value choose_cell(evaluator *ev, const group *cells, value index);
+
+#endif

@@ -1,0 +1,125 @@
+/* Diagnostics, and the limits on compile-time work. */
+#include "compiler/eval/eval.h"
+
+enum { TRACE_MAX_CALLS = 8 };
+
+static const char *trace_of(evaluator *ev, frame *innermost)
+{
+    if (innermost->trace)
+        return innermost->trace;
+    tinct_text text = {.arena = ev->arena};
+    uint32_t shown = 0;
+    for (const frame *in = innermost; in && shown < TRACE_MAX_CALLS; in = in->caller) {
+        position at = in->called_at;
+        if (in->is_prelude || !at.source)
+            continue;
+        tinct_appendf(&text, "%s  in %s, %s at %s:%u", shown++ ? "\n" : "",
+                      in->function ? in->function->definition->text : "a module",
+                      in->function ? "called" : "imported", at.source->name, at.line);
+    }
+    return innermost->trace = shown ? text.chars : "";
+}
+
+const char *locate(evaluator *ev, frame *in, position *at)
+{
+    for (; in && in->is_prelude && in->called_at.source; in = in->caller)
+        *at = in->called_at;
+    return in ? trace_of(ev, in) : "";
+}
+
+static uint32_t column_of(position at)
+{
+    uint32_t column = 1;
+    for (uint32_t k = at.offset; k > 0 && at.source->text[k - 1] != '\n'; k--)
+        column += (at.source->text[k - 1] & 0xC0) != 0x80;
+    return column;
+}
+
+static _Noreturn void raise_located(evaluator *ev, tinct_status status, error_kind kind,
+                                    const char *cause)
+{
+    position at = ev->at;
+    const char *trace = locate(ev, ev->frame, &at);
+    ev->compiler->diagnostic = (compiler_diagnostic){.kind = kind};
+    if (!at.source)
+        tinct_raise(ev->arena, status, "%s", cause);
+    ev->compiler->diagnostic = (compiler_diagnostic){kind, at.source->name, at.line, column_of(at)};
+    tinct_text text = {.arena = ev->arena};
+    append_located(&text, at, cause);
+    if (text.chars[text.size - 1] == '\n')
+        text.chars[--text.size] = '\0';
+    tinct_raise(ev->arena, status, "%s%s%s", text.chars, *trace ? "\n" : "", trace);
+}
+
+void fail_with(evaluator *ev, error_kind kind, const char *format, ...)
+{
+    tinct_text cause = {.arena = ev->arena};
+    va_list args;
+    va_start(args, format);
+    tinct_appendv(&cause, format, args);
+    va_end(args);
+    tinct_status status = kind == ERROR_LIMIT         ? TINCT_ERROR_LIMIT
+                          : kind == ERROR_UNSUPPORTED ? TINCT_ERROR_UNSUPPORTED
+                                                      : TINCT_ERROR_COMPILE;
+    raise_located(ev, status, kind, cause.chars);
+}
+
+void fail_unsupported(evaluator *ev, const char *what)
+{
+    fail_with(ev, ERROR_UNSUPPORTED, "%s is not supported", what);
+}
+
+void check_service(evaluator *ev, tinct_status status, const tinct_error *error)
+{
+    if (status == TINCT_ERROR_COMPILE || status == TINCT_ERROR_FAULT) /* these have their place */
+        tinct_raise(ev->arena, status, "%s", error->message);
+    if (status != TINCT_OK)
+        raise_located(ev, status, ERROR_RUNTIME, error->message);
+}
+
+void spend(evaluator *ev, uint64_t steps)
+{
+    if (steps > MAX_STEPS - ev->steps)
+        fail_with(ev, ERROR_LIMIT, "compile-time work is past the limit of %d steps", MAX_STEPS);
+    ev->steps += steps;
+    if (ev->arena->size > MAX_ARENA_BYTES)
+        fail_with(ev, ERROR_LIMIT, "compile-time work is past the limit of %d MiB",
+                  MAX_ARENA_BYTES >> 20);
+    if (ev->compiler->stack_base - (uintptr_t)__builtin_frame_address(0) > MAX_STACK_BYTES)
+        fail_with(ev, ERROR_LIMIT, "calls, expressions or values nest past the limit");
+}
+
+typedef struct attempted {
+    evaluator *ev;
+    void (*work)(evaluator *ev, void *data);
+    void *data;
+} attempted;
+
+static void run_attempted(void *data)
+{
+    const attempted *job = data;
+    job->work(job->ev, job->data);
+}
+
+tinct_status attempt(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data,
+                     tinct_error *error)
+{
+    frame *in = ev->frame;
+    frame before = in ? *in : (frame){0};
+    tinct_status status =
+        tinct_protect(ev->arena, run_attempted, &(attempted){ev, work, data}, error);
+    if (status != TINCT_OK) {
+        ev->frame = in;
+        if (in)
+            *in = before;
+    }
+    return status;
+}
+
+void run_lasting(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data)
+{
+    evaluator top = {.compiler = ev->compiler, .arena = &ev->compiler->arena, .at = ev->at};
+    tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
+    if (attempt(&top, work, data, error) != TINCT_OK)
+        tinct_raise(ev->arena, error->status, "%s", error->message);
+}

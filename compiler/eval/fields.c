@@ -1,0 +1,378 @@
+/* Making fields and their layouts. */
+#include "compiler/eval/builtin.h"
+
+static void finish_tree(evaluator *ev, void *data)
+{
+    compiler *self = ev->compiler;
+    layout_tree *tree = data;
+    if (!layout_complete(ev->arena, tree))
+        fail_with(ev, ERROR_LIMIT, "the fields are past the limit of %d TiB",
+                  (int)(LAYOUT_MAX_BYTES >> 40));
+    tree->info.number = self->trees.count;
+    TINCT_PUSH(ev->arena, self->trees, tree);
+    self->trees.count--; /* until the core has it */
+    tinct_error error;
+    if (self->services.create_tree)
+        check_service(ev, self->services.create_tree(self->services.user, &tree->info, &error),
+                      &error);
+    self->trees.count++;
+    tree->complete = true;
+    self->open_tree = self->open_tree == tree ? NULL : self->open_tree;
+}
+
+void complete_tree(evaluator *ev, layout_tree *tree)
+{
+    if (!tree->complete)
+        run_lasting(ev, finish_tree, tree);
+}
+
+const field_info *need_field(evaluator *ev, field *used, bool stored)
+{
+    const char *name = used->info.name ? used->info.name : "this field";
+    if (!used->measured && !field_measure(used))
+        fail_with(ev, ERROR_RUNTIME,
+                  "%s is not placed, or its components are placed with different shapes", name);
+    for (uint32_t leaf = 0; stored && leaf < used->info.type->leaf_count; leaf++) {
+        layout_tree *tree = used->placements[leaf].node->tree;
+        if (tree == ev->compiler->open_tree)
+            complete_tree(ev, tree);
+        if (!tree->complete || tree->info.destroyed)
+            fail_with(ev, ERROR_RUNTIME, "the FieldsBuilder of %s %s", name,
+                      tree->complete ? "has been destroyed" : "needs finalize()");
+    }
+    return &used->info;
+}
+
+static void need_top_level(evaluator *ev)
+{
+    if (ev->draft)
+        fail_with(ev, ERROR_SYNTAX, "fields and layouts cannot be made or changed in a kernel");
+}
+
+layout_node *resolve_node(evaluator *ev, value v)
+{
+    compiler *self = ev->compiler;
+    if (v.node)
+        return v.node;
+    if (!self->open_tree && ev->draft)
+        return layout_new_tree(ev->arena)->root;
+    self->open_tree = self->open_tree ? self->open_tree : layout_new_tree(ev->arena);
+    return self->open_tree->root;
+}
+
+static layout_node *need_open_node(evaluator *ev, value v)
+{
+    need_top_level(ev);
+    layout_node *resolved = resolve_node(ev, v);
+    if (resolved->tree->complete)
+        fail_with(ev, ERROR_RUNTIME, "this layout is in use already, and cannot change");
+    return resolved;
+}
+
+static value node_value(layout_node *of)
+{
+    return (value){.kind = VALUE_NODE, .node = of};
+}
+
+static value field_value(field *of)
+{
+    return (value){.kind = VALUE_FIELD, .field = of};
+}
+
+/* An integer or a sequence of them, as a new array. */
+static int64_t *read_integers(evaluator *ev, value v, const char *what, uint32_t *count)
+{
+    const group *items = (is_number(v) ? GROUP(ev, VALUE_LIST, v) : as_list(ev, v)).group;
+    if (items->count > TINCT_IR_MAX_AXES)
+        fail_with(ev, ERROR_LIMIT, "%s has more than the limit of %d axes", what, TINCT_IR_MAX_AXES);
+    int64_t *integers = TINCT_NEW(ev->arena, int64_t, TINCT_IR_MAX_AXES);
+    for (uint32_t k = 0; k < items->count; k++) {
+        integers[k] = need_integer(ev, items->items[k], what);
+        if (integers[k] > LAYOUT_MAX_BYTES || integers[k] < -LAYOUT_MAX_BYTES)
+            fail_with(ev, ERROR_LIMIT, "%s is past the limit of 2^48", what);
+    }
+    *count = items->count;
+    return integers;
+}
+
+static int64_t *read_shape(evaluator *ev, value v, uint32_t *ndim)
+{
+    int64_t *shape = read_integers(ev, v, "a shape", ndim);
+    for (uint32_t axis = 0; axis < *ndim; axis++)
+        if (shape[axis] < 1)
+            fail_with(ev, ERROR_RUNTIME, "every extent of a shape must be at least 1, not %lld",
+                      (long long)shape[axis]);
+    return shape;
+}
+
+static layout_node *add_dense(evaluator *ev, layout_node *parent, const int64_t *extents)
+{
+    if (parent->depth == LAYOUT_MAX_DEPTH)
+        fail_with(ev, ERROR_LIMIT, "a layout nests past the limit of %d", LAYOUT_MAX_DEPTH);
+    return layout_add_dense(ev->arena, parent, extents);
+}
+
+static value dense(evaluator *ev, const builtin_call *call)
+{
+    layout_node *parent = need_open_node(ev, call->args[0]);
+    const group *axes = call->args[1].group;
+    if (call->args[1].kind != VALUE_AXES)
+        fail_with(ev, ERROR_TYPE, "dense takes axes such as ti.ij, not %s",
+                  describe_value(ev, call->args[1]));
+    uint32_t count;
+    const int64_t *shape = read_shape(ev, call->args[2], &count);
+    if (count != axes->count && count != 1)
+        fail_with(ev, ERROR_RUNTIME, "dense is given %u axes but %u extents", axes->count, count);
+    int64_t extents[TINCT_IR_MAX_AXES] = {0};
+    for (uint32_t k = 0; k < axes->count; k++)
+        extents[axes->items[k].low] = shape[count == 1 ? 0 : k];
+    return node_value(add_dense(ev, parent, extents));
+}
+
+static const int64_t *read_origin(evaluator *ev, value offset, uint32_t ndim)
+{
+    uint32_t count = 0;
+    const int64_t *origin = is_given(offset) ? read_integers(ev, offset, "an offset", &count) : NULL;
+    if (count && count != ndim)
+        fail_with(ev, ERROR_SYNTAX, "the offset has %u axes, but the shape has %u", count, ndim);
+    return count ? origin : NULL;
+}
+
+static void place_all(evaluator *ev, layout_node *cells, value what, const int64_t *origin)
+{
+    spend(ev, 1);
+    for (uint32_t k = 0; is_sequence(what) && k < what.group->count; k++)
+        place_all(ev, cells, what.group->items[k], origin);
+    if (is_sequence(what))
+        return;
+    if (what.kind != VALUE_FIELD)
+        fail_with(ev, ERROR_TYPE, "place takes fields, not %s", describe_value(ev, what));
+    for (uint32_t leaf = 0; leaf < what.field->info.type->leaf_count; leaf++) {
+        if (what.field->placements[leaf].node)
+            fail_with(ev, ERROR_RUNTIME, "this field is placed already");
+        layout_place(ev->arena, cells, what.field, leaf, origin);
+    }
+}
+
+static value place(evaluator *ev, const builtin_call *call)
+{
+    layout_node *cells = need_open_node(ev, call->args[0]);
+    int64_t shape[TINCT_IR_MAX_AXES];
+    const int64_t *origin = read_origin(ev, call->args[1], layout_shape(cells, shape));
+    for (uint32_t k = 0; k < call->rest.positional.count; k++)
+        place_all(ev, cells, call->rest.positional.items[k], origin);
+    return node_value(cells);
+}
+
+/* How a field that is made with a shape is stored. */
+typedef struct field_options {
+    value shape, order, offset, layout, needs_grad, needs_dual;
+} field_options;
+
+/* The levels of one plane: a single box, or one for each letter of `order`. */
+static layout_node *add_levels(evaluator *ev, layout_node *cells, const int64_t *shape,
+                               uint32_t ndim, value order)
+{
+    if (!is_given(order))
+        return add_dense(ev, cells, shape);
+    const char *letters = need_string(ev, order, "order");
+    for (uint32_t k = 0; k < ndim || k < order.size; k++) {
+        uint32_t axis = order.size == ndim ? (uint32_t)(letters[k] - 'i') : ndim;
+        if (axis >= ndim || strchr(letters, letters[k]) != letters + k)
+            fail_with(ev, ERROR_SYNTAX, "order must name each of the %u axes once, as in \"ji\"", ndim);
+        int64_t extents[TINCT_IR_MAX_AXES] = {0};
+        extents[axis] = shape[axis];
+        cells = add_dense(ev, cells, extents);
+    }
+    return cells;
+}
+
+static value make_field(evaluator *ev, const data_type *type, const field_options *options)
+{
+    need_top_level(ev);
+    if (need_truth(ev, options->needs_grad) || need_truth(ev, options->needs_dual))
+        fail_unsupported(ev, "a field with gradients");
+    if (type->kind == DATA_TUPLE)
+        fail_with(ev, ERROR_TYPE, "a field cannot hold tuples");
+    field *made = field_new(ev->arena, type);
+    if (!is_given(options->shape)) {
+        if (is_given(options->order) || is_given(options->offset))
+            fail_with(ev, ERROR_SYNTAX, "an order or an offset needs a shape");
+        return field_value(made);
+    }
+    if (is_given(options->layout) && options->layout.kind != VALUE_SYMBOL)
+        fail_with(ev, ERROR_TYPE, "layout must be ti.Layout.AOS or ti.Layout.SOA");
+    bool together = is_given(options->layout) && same_text(options->layout.text, "ti.Layout.AOS");
+    uint32_t ndim;
+    const int64_t *shape = read_shape(ev, options->shape, &ndim);
+    const int64_t *origin = read_origin(ev, options->offset, ndim);
+    layout_tree *tree = layout_new_tree(ev->arena);
+    layout_node *cells = NULL;
+    spend(ev, type->leaf_count);
+    for (uint32_t leaf = 0; leaf < type->leaf_count; leaf++) {
+        if (!cells || !together)
+            cells = add_levels(ev, tree->root, shape, ndim, options->order);
+        layout_place(ev->arena, cells, made, leaf, origin);
+    }
+    complete_tree(ev, tree);
+    need_field(ev, made, true);
+    return field_value(made);
+}
+
+/* The element type from the first arguments, which are `rank` sizes and a dtype. */
+static const data_type *element_type(evaluator *ev, const builtin_call *call)
+{
+    if (call->variant == 0)
+        return call->args[0].kind == VALUE_DICT ? struct_type(ev, call->args[0].table)
+                                                : need_type(ev, call->args[0]);
+    value make = find_in_namespace(ev, "ti.types.", call->variant == 1 ? "vector" : "matrix");
+    return need_type(ev, apply_to(ev, make, call->args, call->variant + 1));
+}
+
+static value field_of(evaluator *ev, const builtin_call *call)
+{
+    const value *args = call->args + call->variant + 1;
+    field_options options = {.shape = args[0],
+                             .order = args[1],
+                             .offset = args[3],
+                             .needs_grad = args[4],
+                             .needs_dual = args[5],
+                             .layout = args[6]};
+    return make_field(ev, element_type(ev, call), &options);
+}
+
+static value ndarray_of(evaluator *ev, const builtin_call *call)
+{
+    const value *args = call->args + call->variant + 1;
+    field_options options = {
+        .shape = args[0], .needs_grad = args[1], .layout = make_text(VALUE_SYMBOL, "ti.Layout.AOS")};
+    if (!is_given(options.shape))
+        fail_with(ev, ERROR_TYPE, "an ndarray needs a shape");
+    value made = make_field(ev, element_type(ev, call), &options);
+    made.field->is_array = true;
+    return made;
+}
+
+static value make_builder(evaluator *ev, const builtin_call *call)
+{
+    (void)call;
+    need_top_level(ev);
+    return node_value(layout_new_tree(ev->arena)->root);
+}
+
+static value finalize(evaluator *ev, const builtin_call *call)
+{
+    layout_node *root = need_open_node(ev, call->args[0]);
+    complete_tree(ev, root->tree);
+    return node_value(root);
+}
+
+static value destroy(evaluator *ev, const builtin_call *call)
+{
+    need_top_level(ev);
+    const layout_tree *tree = resolve_node(ev, call->args[0])->tree;
+    if (!tree->complete || tree->info.destroyed)
+        fail_with(ev, ERROR_RUNTIME, "this tree is not finalized, or is destroyed already");
+    compiler_destroy_tree(ev->compiler, tree->info.number);
+    return NONE;
+}
+
+static value parent(evaluator *ev, const builtin_call *call)
+{
+    value of = call->args[0];
+    int64_t levels = call->args[1].kind ? need_integer(ev, call->args[1], "n") : 1;
+    if (of.kind == VALUE_ARRAY)
+        fail_with(ev, ERROR_TYPE, "an ndarray has no layout nodes");
+    if (of.kind == VALUE_FIELD)
+        need_field(ev, of.field, false);
+    layout_node *at = of.kind == VALUE_FIELD ? of.field->placements[0].node : resolve_node(ev, of);
+    for (levels -= of.kind == VALUE_FIELD; at && levels > 0; levels--)
+        at = at->parent;
+    return at ? node_value(at) : NONE;
+}
+
+static value make_axes(evaluator *ev, const builtin_call *call)
+{
+    value axes = make_group(ev, VALUE_AXES, NULL, call->rest.positional.count);
+    for (uint32_t k = 0; k < axes.group->count; k++) {
+        int64_t axis = need_integer(ev, call->rest.positional.items[k], "an axis");
+        if (axis < 0 || axis >= TINCT_IR_MAX_AXES)
+            fail_with(ev, ERROR_VALUE, "an axis must be from 0 to %d", TINCT_IR_MAX_AXES - 1);
+        axes.group->items[k] = make_integer(axis);
+    }
+    return axes;
+}
+
+static value get_scalar_field(evaluator *ev, const builtin_call *call)
+{
+    value whole = call->args[0];
+    if (whole.kind != VALUE_FIELD || whole.field->info.type->kind != DATA_TENSOR)
+        fail_with(ev, ERROR_TYPE, "get_scalar_field needs a field of vectors or matrices");
+    const data_type *type = whole.field->info.type;
+    int64_t row = need_integer(ev, call->args[1], "an index");
+    int64_t column = call->args[2].kind ? need_integer(ev, call->args[2], "an index") : 0;
+    if (row < 0 || row >= type->shape[0] || column < 0 || column >= type->shape[1])
+        fail_with(ev, ERROR_INDEX, "%s has no such component", data_name(ev->arena, type));
+    return field_value(field_part(ev->arena, whole.field, data_scalar(type->scalar),
+                                  (uint32_t)(row * type->shape[1] + column)));
+}
+
+static value origin_of(evaluator *ev, const builtin_call *call)
+{
+    value of = call->args[0];
+    if (of.kind != VALUE_FIELD)
+        fail_with(ev, ERROR_TYPE, "expected a field, not %s", describe_value(ev, of));
+    const field_info *info = need_field(ev, of.field, false);
+    value origin = make_tensor(ev, 1, info->ndim, 1);
+    for (uint32_t axis = 0; axis < info->ndim; axis++)
+        origin.group->items[axis] = make_integer(info->origin[axis]);
+    return origin;
+}
+
+value field_attribute(evaluator *ev, value base, const char *name)
+{
+    bool is_field = base.kind == VALUE_FIELD;
+    const data_type *type = is_field ? base.field->info.type : base.array->form.element;
+    if (same_text(name, "shape"))
+        return storage_shape(ev, base);
+    int32_t member = is_field ? find_member(type, name) : -1;
+    if (member >= 0)
+        return field_value(field_part(ev->arena, base.field, type->members[member].type,
+                                      type->members[member].first_leaf));
+    if (same_text(name, "element_shape") && type->kind <= DATA_TENSOR) {
+        value extents[] = {make_integer(type->shape[0]), make_integer(type->shape[1])};
+        return make_group(ev, VALUE_TUPLE, extents, type->rank);
+    }
+    value found = shape_attribute(type, name);
+    return found.kind ? found : find_method(ev, "field.", base, name);
+}
+
+value node_attribute(evaluator *ev, value base, const char *name)
+{
+    return same_text(name, "shape") ? storage_shape(ev, base) : find_method(ev, "node.", base, name);
+}
+
+#define FIELD_OPTIONS "shape? order? name? offset? needs_grad? needs_dual? layout?"
+
+const builtin field_builtins[] = {
+    {"ti.field", "dtype " FIELD_OPTIONS, field_of, 0},
+    {"type.field", "self " FIELD_OPTIONS, field_of, 0},
+    {"ti.Struct.field", "members " FIELD_OPTIONS, field_of, 0},
+    {"ti.Vector.field", "n dtype " FIELD_OPTIONS, field_of, 1},
+    {"ti.Matrix.field", "n m dtype " FIELD_OPTIONS, field_of, 2},
+    {"ti.ndarray", "dtype shape needs_grad?", ndarray_of, 0},
+    {"type.ndarray", "self shape needs_grad?", ndarray_of, 0},
+    {"ti.Vector.ndarray", "n dtype shape needs_grad?", ndarray_of, 1},
+    {"ti.Matrix.ndarray", "n m dtype shape needs_grad?", ndarray_of, 2},
+    {"ti.FieldsBuilder", "", make_builder, 0},
+    {"ti.axes", "*", make_axes, 0},
+    {"ti._origin", "field", origin_of, 0},
+    {"node.dense", "self axes dimensions", dense, 0},
+    {"node.place", "self * offset?", place, 0},
+    {"node.finalize", "self raise_warning?", finalize, 0},
+    {"node.destroy", "self", destroy, 0},
+    {"node.parent", "self n?", parent, 0},
+    {"field.parent", "self n?", parent, 0},
+    {"field.get_scalar_field", "self i j?", get_scalar_field, 0},
+    {0},
+};
