@@ -40,7 +40,7 @@ typedef struct data_type {
     uint32_t leaf_count;
     const data_leaf *leaves;
     uint32_t size, alignment;
-    uint32_t depth; /* of structs and tuples within each other */
+    uint32_t depth;              /* of structs and tuples within each other */
     const struct scope *methods; /* the evaluator's own */
 } data_type;
 

@@ -8,7 +8,7 @@ static value overridden(evaluator *ev, const char *name, value original)
     if (!text.kind)
         return original;
     table_set(ev, &self->assigned_overrides, make_string(name), NONE);
-    const node *expression = parse_expression(ev, text.text);
+    const node *expression = parse_argument(ev, text.text);
     if (expression->kind == NODE_NAME && !look_up(ev, expression->text).kind &&
         !is_literal(original))
         return text;
@@ -207,7 +207,8 @@ void execute_augmented(evaluator *ev, const node *statement)
             update_value(ev, atomic_op(statement->op), place, v);
         else
             write_value(ev, place, apply_binary(ev, statement->op, place, v));
-    } else if (place.kind == VALUE_LIST && statement->op == OPERATOR_ADD && v.kind != VALUE_TENSOR) {
+    } else if (place.kind == VALUE_LIST && statement->op == OPERATOR_ADD &&
+               v.kind != VALUE_TENSOR) {
         apply_to(ev, get_attribute(ev, place, "extend"), &v, 1);
     } else {
         rebind(ev, &to, apply_binary(ev, statement->op, place, v));
@@ -233,7 +234,8 @@ void execute_annotated(evaluator *ev, const node *statement)
         value old = target->kind == NODE_NAME ? find_local(ev, target->text) : ABSENT;
         if (old.kind && !data_equal(type_of(ev, old), type))
             fail_with(ev, ERROR_SYNTAX, "'%s' has another type already", target->text);
-        v = type->kind == DATA_SCALAR ? apply_cast(ev, v, type->scalar) : convert_value(ev, v, type);
+        v = type->kind == DATA_SCALAR ? apply_cast(ev, v, type->scalar)
+                                      : convert_value(ev, v, type);
     }
     assign_target(ev, target, v, false);
 }

@@ -87,7 +87,8 @@ value evaluate_logical(evaluator *ev, const node *expression)
             next = evaluate(ev, operand);
         } else {
             value holds = as_condition(ev, result);
-            next = evaluate_guarded(ev, is_and ? holds : apply_unary(ev, OPERATOR_NOT, holds), operand);
+            next = evaluate_guarded(ev, is_and ? holds : apply_unary(ev, OPERATOR_NOT, holds),
+                                    operand);
         }
         ev->at = expression->at;
         result = apply_binary(ev, expression->op, result, next);

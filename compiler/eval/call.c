@@ -63,7 +63,8 @@ static void match_keyword(evaluator *ev, const node *definition, value *values, 
         if (parameter->parameter == PARAMETER_STAR || !same_text(parameter->text, keyword.key.text))
             continue;
         if (values[k].kind)
-            fail_with(ev, ERROR_SYNTAX, "%s is given '%s' twice", definition->text, parameter->text);
+            fail_with(ev, ERROR_SYNTAX, "%s is given '%s' twice", definition->text,
+                      parameter->text);
         values[k] = keyword.item;
         return;
     }
@@ -210,7 +211,8 @@ static value call_function(evaluator *ev, function *callee, const arguments *giv
 {
     const char *name = callee->definition->text;
     if (callee->kind == FUNCTION_KERNEL && ev->draft)
-        fail_with(ev, ERROR_SYNTAX, "a kernel cannot call the kernel %s; make that a @ti.func", name);
+        fail_with(ev, ERROR_SYNTAX, "a kernel cannot call the kernel %s; make that a @ti.func",
+                  name);
     if (callee->kind == FUNCTION_FUNC && !ev->draft && !callee->is_prelude)
         fail_with(ev, ERROR_SYNTAX, "%s is a @ti.func, which only a kernel can call", name);
     value *values = match_arguments(ev, callee, given);

@@ -39,7 +39,7 @@ static tinct_status enter(compiler *self, tinct_arena *arena,
     uintptr_t outer_base = self->stack_base;
     self->stack_base = outer_base ? outer_base : (uintptr_t)__builtin_frame_address(0);
     self->diagnostic = (compiler_diagnostic){0};
-    tinct_status status = attempt(&ev, work, data, error);
+    tinct_status status = run_protected(&ev, work, data, error);
     self->stack_base = outer_base;
     if (self->host)
         self->host->release(&ev);
@@ -159,7 +159,7 @@ static void find_constant(evaluator *ev, void *data)
     table *known = &ev->compiler->constant_texts;
     value number = table_get(ev, known, job->text);
     if (!number.kind) {
-        const node *expression = parse_expression(ev, job->text);
+        const node *expression = parse_argument(ev, job->text);
         uint32_t reads = ev->compiler->device_reads;
         number = make_integer(number_constant(ev, evaluate(ev, expression)));
         if (reads == ev->compiler->device_reads)
@@ -207,13 +207,14 @@ static _Noreturn void refuse_callee(evaluator *ev, const char *text)
     for (uint32_t k = 0; k < module->kernel_count; k++)
         tinct_appendf(&names, "%s%s", k ? ", " : "", module->kernels[k]->name);
     tinct_raise(ev->arena, TINCT_ERROR_ARGUMENT, "%s has no kernel '%.*s'; it has %s",
-                ev->compiler->path, (int)strcspn(text, "("), text, names.size ? names.chars : "none");
+                ev->compiler->path, (int)strcspn(text, "("), text,
+                names.size ? names.chars : "none");
 }
 
 static void parse_call(evaluator *ev, void *data)
 {
     call_job *job = data;
-    const node *call = parse_expression(ev, job->text);
+    const node *call = parse_argument(ev, job->text);
     const node *name = call->kind == NODE_CALL ? call->value : call;
     value callee = name->kind == NODE_NAME ? look_up(ev, name->text) : evaluate(ev, name);
     arguments given = {0};
@@ -281,14 +282,16 @@ static void specialise(evaluator *ev, void *data)
 /* Neighbouring sites mostly have the same strings. */
 static const char *keep_unless_same(tinct_arena *arena, const char *text, const char *previous)
 {
-    return previous && same_text(text, previous) ? previous : tinct_clone(arena, text, strlen(text), 1);
+    return previous && same_text(text, previous) ? previous
+                                                 : tinct_clone(arena, text, strlen(text), 1);
 }
 
 static void keep_plan(void *data)
 {
     const specialising *job = data;
     const draft *from = job->draft;
-    kernel_site *sites = tinct_clone(job->keep, from->sites.items, from->sites.count, sizeof *sites);
+    kernel_site *sites =
+        tinct_clone(job->keep, from->sites.items, from->sites.count, sizeof *sites);
     kernel_site last = {0};
     for (uint32_t k = 0; k < from->sites.count; last = sites[k++]) {
         sites[k].file = keep_unless_same(job->keep, sites[k].file, last.file);

@@ -3,7 +3,8 @@
 
 static value to_sequence(evaluator *ev, const builtin_call *call)
 {
-    value made = call->args[0].kind ? as_list(ev, call->args[0]) : make_group(ev, VALUE_LIST, NULL, 0);
+    value made =
+        call->args[0].kind ? as_list(ev, call->args[0]) : make_group(ev, VALUE_LIST, NULL, 0);
     made.kind = call->variant;
     return made;
 }
@@ -16,7 +17,8 @@ static value update_dict(evaluator *ev, value dict, value from, const table *key
         if (from.kind == VALUE_DICT)
             set_item(ev, dict, item, get_item(ev, from, item));
         else
-            set_item(ev, dict, get_item(ev, item, make_integer(0)), get_item(ev, item, make_integer(1)));
+            set_item(ev, dict, get_item(ev, item, make_integer(0)),
+                     get_item(ev, item, make_integer(1)));
     }
     for (uint32_t k = 0; k < keywords->entries.count; k++)
         set_item(ev, dict, keywords->entries.items[k].key, keywords->entries.items[k].item);
@@ -71,17 +73,20 @@ static value enumerate(evaluator *ev, const builtin_call *call)
     big first = call->args[1].kind ? need_integer(ev, call->args[1], "start") : 0;
     value pairs = as_list(ev, call->args[0]);
     for (uint32_t k = 0; k < pairs.group->count; k++)
-        pairs.group->items[k] = GROUP(ev, VALUE_TUPLE, make_integer(first + k), pairs.group->items[k]);
+        pairs.group->items[k] =
+            GROUP(ev, VALUE_TUPLE, make_integer(first + k), pairs.group->items[k]);
     return pairs;
 }
 
 static value reversed(evaluator *ev, const builtin_call *call)
 {
-    return get_item(ev, as_list(ev, call->args[0]), GROUP(ev, VALUE_SLICE, NONE, NONE, make_integer(-1)));
+    return get_item(ev, as_list(ev, call->args[0]),
+                    GROUP(ev, VALUE_SLICE, NONE, NONE, make_integer(-1)));
 }
 
 /* A stable merge sort of pairs by their keys. qsort cannot be raised through. */
-static void sort_entries(evaluator *ev, entry *entries, entry *spare, uint32_t count, operator_kind before)
+static void sort_entries(evaluator *ev, entry *entries, entry *spare, uint32_t count,
+                         operator_kind before)
 {
     uint32_t half = count / 2;
     if (!half)
@@ -91,8 +96,9 @@ static void sort_entries(evaluator *ev, entry *entries, entry *spare, uint32_t c
     spend(ev, count);
     memcpy(spare, entries, half * sizeof *spare);
     for (uint32_t left = 0, right = half, out = 0; left < half; out++) {
-        bool takes_right = right < count &&
-                           need_truth(ev, apply_binary(ev, before, entries[right].key, spare[left].key));
+        bool takes_right =
+            right < count &&
+            need_truth(ev, apply_binary(ev, before, entries[right].key, spare[left].key));
         entries[out] = takes_right ? entries[right++] : spare[left++];
     }
 }
@@ -104,9 +110,11 @@ static value sorted(evaluator *ev, const builtin_call *call)
     entry *entries = TINCT_NEW(ev->arena, entry, 2 * (size_t)count);
     for (uint32_t k = 0; k < count; k++) {
         value item = list.group->items[k];
-        entries[k] = (entry){is_given(call->args[1]) ? apply_to(ev, call->args[1], &item, 1) : item, item};
+        entries[k] =
+            (entry){is_given(call->args[1]) ? apply_to(ev, call->args[1], &item, 1) : item, item};
     }
-    sort_entries(ev, entries, entries + count, count, need_truth(ev, call->args[2]) ? OPERATOR_GT : OPERATOR_LT);
+    sort_entries(ev, entries, entries + count, count,
+                 need_truth(ev, call->args[2]) ? OPERATOR_GT : OPERATOR_LT);
     for (uint32_t k = 0; k < count; k++)
         list.group->items[k] = entries[k].item;
     return list;
@@ -175,9 +183,10 @@ static value dict_view(evaluator *ev, const builtin_call *call)
     value view = make_group(ev, VALUE_LIST, NULL, dict->entries.count);
     for (uint32_t k = 0; k < dict->entries.count; k++) {
         entry pair = dict->entries.items[k];
-        view.group->items[k] = call->variant == KEYS     ? pair.key
-                               : call->variant == VALUES ? pair.item
-                                                         : GROUP(ev, VALUE_TUPLE, pair.key, pair.item);
+        view.group->items[k] = call->variant == KEYS ? pair.key
+                               : call->variant == VALUES
+                                   ? pair.item
+                                   : GROUP(ev, VALUE_TUPLE, pair.key, pair.item);
     }
     return view;
 }

@@ -36,8 +36,8 @@ static value define_class(evaluator *ev, const node *definition)
 
 void execute_definition(evaluator *ev, const node *statement)
 {
-    value made = statement->kind == NODE_DEF ? define_function(ev, statement)
-                                             : define_class(ev, statement);
+    value made =
+        statement->kind == NODE_DEF ? define_function(ev, statement) : define_class(ev, statement);
     for (uint32_t k = statement->decorators.count; k-- > 0;) {
         value decorator = evaluate(ev, statement->decorators.items[k]);
         made = decorator.kind == VALUE_MISSING ? decorator : apply_to(ev, decorator, &made, 1);
@@ -48,7 +48,8 @@ void execute_definition(evaluator *ev, const node *statement)
 static function *copy_function(evaluator *ev, value decorated)
 {
     if (decorated.kind != VALUE_FUNCTION)
-        fail_with(ev, ERROR_TYPE, "this decorates a function, not %s", describe_value(ev, decorated));
+        fail_with(ev, ERROR_TYPE, "this decorates a function, not %s",
+                  describe_value(ev, decorated));
     function *copy = tinct_clone(ev->arena, decorated.function, 1, sizeof *copy);
     copy->kernel = NULL;
     return copy;
@@ -57,7 +58,8 @@ static function *copy_function(evaluator *ev, value decorated)
 /* In the function's own scope. A class is not yet defined within its methods' annotations. */
 static value evaluate_annotation(evaluator *ev, const function *of, const node *written)
 {
-    if (!written || (of->owner && written->kind == NODE_NAME && same_text(written->text, of->owner->name)))
+    if (!written ||
+        (of->owner && written->kind == NODE_NAME && same_text(written->text, of->owner->name)))
         return ABSENT;
     scope *outer = ev->frame->scope;
     ev->frame->scope = outer == of->owner ? outer : of->closure;

@@ -143,8 +143,8 @@ void append_number(tinct_text *text, tinct_type type, uint64_t bits, const forma
     tinct_text digits = {.arena = text->arena};
     bool negative;
     if (tinct_type_is_float(type) || (spec->conversion && !converts_integer(spec))) {
-        double real =
-            tinct_bits_to_float(TINCT_F64, tinct_ir_evaluate(TINCT_OP_CAST, TINCT_F64, type, &bits));
+        double real = tinct_bits_to_float(TINCT_F64,
+                                          tinct_ir_evaluate(TINCT_OP_CAST, TINCT_F64, type, &bits));
         negative = signbit(real) && !isnan(real);
         append_real(&digits, fabs(real), spec);
     } else {
@@ -247,5 +247,8 @@ void data_describe(tinct_text *text, const data_type *type, const void *bytes)
             tinct_appendf(text, "'%s': ", member->name);
         data_describe(text, member->type, (const char *)bytes + member->offset);
     }
-    tinct_appendf(text, "%s", type->kind == DATA_STRUCT ? "}" : type->member_count == 1 ? ",)" : ")");
+    tinct_appendf(text, "%s",
+                  type->kind == DATA_STRUCT ? "}"
+                  : type->member_count == 1 ? ",)"
+                                            : ")");
 }

@@ -265,7 +265,8 @@ static value access_now(evaluator *ev, value cell, value operand)
         if (index[axis] >= info->origin[axis] &&
             index[axis] < info->origin[axis] + info->shape[axis])
             continue;
-        value fault = describe_fault(ev, of, of->index, storage_shape(ev, of->storage).group->items);
+        value fault =
+            describe_fault(ev, of, of->index, storage_shape(ev, of->storage).group->items);
         fail_with(ev, ERROR_INDEX, "%s", fault.group->items[0].text);
     }
     const compiler_services *core = &ev->compiler->services;
@@ -300,7 +301,8 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell, v
         args[0] = emit_slot(ev, slot, tree->size);
         args[1] = offset_in_field(ev, state, &storage.field->info, cell.leaf);
     } else if (storage.kind == VALUE_ARRAY) {
-        kernel_slot slot = {.kind = SLOT_ARRAY, .source = storage.array->argument, .written = writes};
+        kernel_slot slot = {
+            .kind = SLOT_ARRAY, .source = storage.array->argument, .written = writes};
         args[0] = emit_slot(ev, slot, ev->draft->variant->wide ? 0 : NARROW_ARRAY_BYTES);
         args[1] = offset_in_array(ev, state, storage.array, cell.leaf);
     }

@@ -101,8 +101,8 @@ static void run_attempted(void *data)
     job->work(job->ev, job->data);
 }
 
-tinct_status attempt(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data,
-                     tinct_error *error)
+tinct_status run_protected(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data,
+                           tinct_error *error)
 {
     frame *in = ev->frame;
     frame before = in ? *in : (frame){0};
@@ -120,6 +120,6 @@ void run_lasting(evaluator *ev, void (*work)(evaluator *ev, void *data), void *d
 {
     evaluator top = {.compiler = ev->compiler, .arena = &ev->compiler->arena, .at = ev->at};
     tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
-    if (attempt(&top, work, data, error) != TINCT_OK)
+    if (run_protected(&top, work, data, error) != TINCT_OK)
         tinct_raise(ev->arena, error->status, "%s", error->message);
 }

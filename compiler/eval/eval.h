@@ -12,7 +12,7 @@
 
 #define MAX_CALL_DEPTH 128
 #define MAX_STACK_BYTES (320 << 10)
-#define MAX_STEPS 20000000 /* expressions, statements and items in one load or specialisation */
+#define MAX_STEPS 20000000  /* expressions, statements and items in one load or specialisation */
 #define MAX_UNROLLED 200000 /* iterations of static loops in one specialisation */
 #define MAX_ARENA_BYTES (1 << 30)
 
@@ -23,7 +23,7 @@ typedef struct arguments {
 
 /* How a host's objects take part. Operators, subscripts and iteration reach them as Python's
  * special methods. A callback may raise, once it has left the host's own frames; while within them
- * it calls back into the evaluator through `attempt`. */
+ * it calls back into the evaluator through `run_protected`. */
 typedef struct host_callbacks {
     value (*look_up)(evaluator *ev, void *names, const char *name);    /* absent if there is none */
     value (*attribute)(evaluator *ev, void *object, const char *name); /* likewise */
@@ -102,8 +102,8 @@ void check_service(evaluator *ev, tinct_status status, const tinct_error *error)
 void spend(evaluator *ev, uint64_t steps);
 
 /* Runs `work`, and on an error puts the evaluator back as it was, but for any IR emitted. */
-tinct_status attempt(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data,
-                     tinct_error *error);
+tinct_status run_protected(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data,
+                           tinct_error *error);
 
 /* Runs `work` as the top level would, so that what it makes outlasts a specialisation. */
 void run_lasting(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data);
@@ -198,7 +198,7 @@ void append_leaves(evaluator *ev, value list, value v);
 void value_to_bytes(evaluator *ev, value v, const data_type *type, void *bytes);
 value value_from_bytes(evaluator *ev, const data_type *type, const void *bytes);
 int32_t find_member(const data_type *record, const char *name); /* -1 if absent */
-data_type *struct_type(evaluator *ev, const table *members);   /* from names to types */
+data_type *struct_type(evaluator *ev, const table *members);    /* from names to types */
 
 /* place.c */
 
@@ -310,7 +310,7 @@ value call_special(evaluator *ev, value object, const char *name, const value *o
 /* module.c */
 
 void run_module(evaluator *ev, scope *names, const char *path, const char *text, size_t size);
-const node *parse_expression(evaluator *ev, const char *expression);
+const node *parse_argument(evaluator *ev, const char *expression);
 void execute_import(evaluator *ev, const node *statement);
 _Noreturn void refuse_missing(evaluator *ev, value missing);
 

@@ -116,7 +116,8 @@ static value evaluate_fstring(evaluator *ev, const node *string)
             continue;
         }
         value shown = evaluate(ev, part->value);
-        const char *spec = part->right ? need_string(ev, evaluate(ev, part->right), "a format") : "";
+        const char *spec =
+            part->right ? need_string(ev, evaluate(ev, part->right), "a format") : "";
         ev->at = part->at;
         parts->items[k] = format_value(ev, shown, spec, part->conversion == 'r');
     }

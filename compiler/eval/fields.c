@@ -84,7 +84,8 @@ static int64_t *read_integers(evaluator *ev, value v, const char *what, uint32_t
 {
     const group *items = (is_number(v) ? GROUP(ev, VALUE_LIST, v) : as_list(ev, v)).group;
     if (items->count > TINCT_IR_MAX_AXES)
-        fail_with(ev, ERROR_LIMIT, "%s has more than the limit of %d axes", what, TINCT_IR_MAX_AXES);
+        fail_with(ev, ERROR_LIMIT, "%s has more than the limit of %d axes", what,
+                  TINCT_IR_MAX_AXES);
     int64_t *integers = TINCT_NEW(ev->arena, int64_t, TINCT_IR_MAX_AXES);
     for (uint32_t k = 0; k < items->count; k++) {
         integers[k] = need_integer(ev, items->items[k], what);
@@ -132,7 +133,8 @@ static value dense(evaluator *ev, const builtin_call *call)
 static const int64_t *read_origin(evaluator *ev, value offset, uint32_t ndim)
 {
     uint32_t count = 0;
-    const int64_t *origin = is_given(offset) ? read_integers(ev, offset, "an offset", &count) : NULL;
+    const int64_t *origin =
+        is_given(offset) ? read_integers(ev, offset, "an offset", &count) : NULL;
     if (count && count != ndim)
         fail_with(ev, ERROR_SYNTAX, "the offset has %u axes, but the shape has %u", count, ndim);
     return count ? origin : NULL;
@@ -179,7 +181,8 @@ static layout_node *add_levels(evaluator *ev, layout_node *cells, const int64_t 
     for (uint32_t k = 0; k < ndim || k < order.size; k++) {
         uint32_t axis = order.size == ndim ? (uint32_t)(letters[k] - 'i') : ndim;
         if (axis >= ndim || strchr(letters, letters[k]) != letters + k)
-            fail_with(ev, ERROR_SYNTAX, "order must name each of the %u axes once, as in \"ji\"", ndim);
+            fail_with(ev, ERROR_SYNTAX, "order must name each of the %u axes once, as in \"ji\"",
+                      ndim);
         int64_t extents[TINCT_IR_MAX_AXES] = {0};
         extents[axis] = shape[axis];
         cells = add_dense(ev, cells, extents);
@@ -244,8 +247,9 @@ static value field_of(evaluator *ev, const builtin_call *call)
 static value ndarray_of(evaluator *ev, const builtin_call *call)
 {
     const value *args = call->args + call->variant + 1;
-    field_options options = {
-        .shape = args[0], .needs_grad = args[1], .layout = make_text(VALUE_SYMBOL, "ti.Layout.AOS")};
+    field_options options = {.shape = args[0],
+                             .needs_grad = args[1],
+                             .layout = make_text(VALUE_SYMBOL, "ti.Layout.AOS")};
     if (!is_given(options.shape))
         fail_with(ev, ERROR_TYPE, "an ndarray needs a shape");
     value made = make_field(ev, element_type(ev, call), &options);
@@ -349,7 +353,8 @@ value field_attribute(evaluator *ev, value base, const char *name)
 
 value node_attribute(evaluator *ev, value base, const char *name)
 {
-    return same_text(name, "shape") ? storage_shape(ev, base) : find_method(ev, "node.", base, name);
+    return same_text(name, "shape") ? storage_shape(ev, base)
+                                    : find_method(ev, "node.", base, name);
 }
 
 #define FIELD_OPTIONS "shape? order? name? offset? needs_grad? needs_dual? layout?"

@@ -63,7 +63,8 @@ static value format_number(evaluator *ev, value number, const char *chars)
     format_spec spec = need_spec(ev, chars);
     tinct_type type = number.kind == VALUE_FLOAT ? TINCT_F64 : number_type(ev, number);
     if (!format_spec_suits(&spec, type))
-        fail_with(ev, ERROR_TYPE, "the format '%s' cannot show %s", chars, describe_value(ev, number));
+        fail_with(ev, ERROR_TYPE, "the format '%s' cannot show %s", chars,
+                  describe_value(ev, number));
     if (number.kind == VALUE_SCALAR) {
         const char *hole =
             tinct_format(ev->arena, "{%s%s%s}", tinct_type_name(type), *chars ? ":" : "", chars);
@@ -88,7 +89,10 @@ static value format_items(evaluator *ev, value v, const char *spec)
 {
     bool is_mapping = v.kind == VALUE_STRUCT || v.kind == VALUE_DICT;
     const group *items = v.kind == VALUE_STRUCT ? v.group : as_list(ev, v).group;
-    value parts = GROUP(ev, VALUE_LIST, make_string(is_mapping ? "{" : v.kind == VALUE_TUPLE ? "(" : "["));
+    value parts = GROUP(ev, VALUE_LIST,
+                        make_string(is_mapping              ? "{"
+                                    : v.kind == VALUE_TUPLE ? "("
+                                                            : "["));
     for (uint32_t k = 0; k < items->count; k++) {
         value item = items->items[k];
         append_item(ev, parts, make_string(k ? ", " : ""));
@@ -142,7 +146,8 @@ static value format_conversion(evaluator *ev, const char *at, size_t size, value
     if (conversion == 'd' && is_number(operand) && tinct_type_is_float(number_type(ev, operand)))
         operand = cast_number(ev, operand, TINCT_I64);
     const char *align = left ? "<" : is_text && size > 1 ? ">" : "";
-    const char *spec = tinct_format(ev->arena, "%s%.*s", align, (int)(size - left - is_text), at + left);
+    const char *spec =
+        tinct_format(ev->arena, "%s%.*s", align, (int)(size - left - is_text), at + left);
     return format_value(ev, operand, spec, conversion == 'r');
 }
 
@@ -162,7 +167,8 @@ value format_percent(evaluator *ev, value pattern, value operands)
         if (!at[size - 1] || (*at != '%' && used == items->count))
             fail_with(ev, ERROR_TYPE, "the format is unfinished, or is given too few values");
         append_item(ev, parts,
-                    *at == '%' ? make_string("%") : format_conversion(ev, at, size, items->items[used++]));
+                    *at == '%' ? make_string("%")
+                               : format_conversion(ev, at, size, items->items[used++]));
         at += size;
     }
     if (used < items->count)
@@ -182,7 +188,8 @@ static value format_hole(evaluator *ev, const char *hole, const arguments *given
     }
     if (!operand.kind)
         fail_with(ev, ERROR_SYNTAX, "format is given no value for {%s}", hole);
-    return format_value(ev, operand, colon ? colon + 1 : "", strncmp(hole + strlen(name), "!r", 2) == 0);
+    return format_value(ev, operand, colon ? colon + 1 : "",
+                        strncmp(hole + strlen(name), "!r", 2) == 0);
 }
 
 value format_braces(evaluator *ev, value pattern, const arguments *given)

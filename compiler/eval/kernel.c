@@ -118,7 +118,8 @@ static value receive_argument(evaluator *ev, const kernel_variant *variant, uint
     const annotation *wanted = variant->kernel->function->annotations[k].annotation;
     array passed = {parameter->name, k, *form, wanted->clamps};
     if (!v.kind)
-        v = (value){.kind = VALUE_ARRAY, .array = tinct_clone(ev->arena, &passed, 1, sizeof passed)};
+        v = (value){.kind = VALUE_ARRAY,
+                    .array = tinct_clone(ev->arena, &passed, 1, sizeof passed)};
     else if (wanted->clamps)
         fail_unsupported(ev, "boundary=\"clamp\" on an ndarray that a module made");
     check_array(ev, parameter->name, wanted, v);

@@ -47,7 +47,8 @@ static value power(evaluator *ev, const builtin_call *call)
 
 static value choose(evaluator *ev, const builtin_call *call)
 {
-    return apply_select(ev, call->args[0], as_tensor(ev, call->args[1]), as_tensor(ev, call->args[2]));
+    return apply_select(ev, call->args[0], as_tensor(ev, call->args[1]),
+                        as_tensor(ev, call->args[2]));
 }
 
 /* As in C: the quotient is truncated, and the remainder has the dividend's sign. */
@@ -63,8 +64,10 @@ static value each_raw(evaluator *ev, int op, const value *operands)
     value rest = number_binary(ev, OPERATOR_MOD, a, b);
     value zero = make_integer(0);
     value a_negative = number_binary(ev, OPERATOR_LT, a, zero);
-    value opposed = number_binary(ev, OPERATOR_NE, a_negative, number_binary(ev, OPERATOR_LT, b, zero));
-    value floored = number_binary(ev, OPERATOR_AND, opposed, number_binary(ev, OPERATOR_NE, rest, zero));
+    value opposed =
+        number_binary(ev, OPERATOR_NE, a_negative, number_binary(ev, OPERATOR_LT, b, zero));
+    value floored =
+        number_binary(ev, OPERATOR_AND, opposed, number_binary(ev, OPERATOR_NE, rest, zero));
     if (op == OPERATOR_MOD)
         return number_select(ev, floored, number_binary(ev, OPERATOR_SUB, rest, b), rest);
     return number_binary(ev, OPERATOR_ADD, number_binary(ev, OPERATOR_FLOORDIV, a, b), floored);
@@ -80,7 +83,8 @@ static value each_bit_shr(evaluator *ev, int unused, const value *operands)
     (void)unused;
     tinct_type type = number_type(ev, operands[0]);
     tinct_type bits = tinct_type_is_signed(type) ? type + (TINCT_U8 - TINCT_I8) : type;
-    value shifted = number_binary(ev, OPERATOR_SHR, cast_number(ev, operands[0], bits), operands[1]);
+    value shifted =
+        number_binary(ev, OPERATOR_SHR, cast_number(ev, operands[0], bits), operands[1]);
     shifted.type = is_literal(shifted) ? bits : shifted.type;
     return cast_number(ev, shifted, type);
 }
@@ -168,11 +172,13 @@ static value first_argument(evaluator *ev, const builtin_call *call)
 static value ndrange(evaluator *ev, const builtin_call *call)
 {
     if (call->rest.positional.count > TINCT_IR_MAX_AXES)
-        fail_with(ev, ERROR_LIMIT, "ti.ndrange has more than the limit of %d axes", TINCT_IR_MAX_AXES);
+        fail_with(ev, ERROR_LIMIT, "ti.ndrange has more than the limit of %d axes",
+                  TINCT_IR_MAX_AXES);
     value box = make_group(ev, VALUE_BOX, NULL, 0);
     for (uint32_t k = 0; k < call->rest.positional.count; k++) {
         value axis = call->rest.positional.items[k];
-        value pair = is_number(axis) ? GROUP(ev, VALUE_LIST, make_integer(0), axis) : as_list(ev, axis);
+        value pair =
+            is_number(axis) ? GROUP(ev, VALUE_LIST, make_integer(0), axis) : as_list(ev, axis);
         if (pair.group->count != 2)
             fail_with(ev, ERROR_SYNTAX, "each axis of ti.ndrange is a stop, or a start and a stop");
         for (uint32_t end = 0; end < 2; end++) {
@@ -247,7 +253,8 @@ static value init(evaluator *ev, const builtin_call *call)
     if (is_given(call->args[2]))
         options.default_ip = need_scalar_type(ev, call->args[2]);
     if (!tinct_type_is_float(options.default_fp) || !tinct_type_is_integer(options.default_ip))
-        fail_with(ev, ERROR_TYPE, "default_fp must be a float type, and default_ip an integer type");
+        fail_with(ev, ERROR_TYPE,
+                  "default_fp must be a float type, and default_ip an integer type");
     bool *switches[] = {&options.check_bounds, &options.fast_math, &options.fma};
     for (size_t k = 0; k < TINCT_COUNT(switches); k++)
         if (is_given(call->args[3 + k]))
@@ -304,7 +311,8 @@ const builtin lang_builtins[] = {
     {"ti.loop_unique", "val covers?", first_argument, 0},
     {"ti.loop_config", "block_dim? serialize? parallelize? block_dim_adaptive? bit_vectorize?",
      loop_config, 0},
-    {"ti.init", "arch? default_fp? default_ip? * check_out_of_bound? fast_math? fma? random_seed? **",
-     init, 0},
+    {"ti.init",
+     "arch? default_fp? default_ip? * check_out_of_bound? fast_math? fma? random_seed? **", init,
+     0},
     {0},
 };

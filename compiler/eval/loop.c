@@ -237,7 +237,8 @@ flow execute_while(evaluator *ev, const node *statement)
     enter_loop(ev, LOOP_SERIAL);
     in->scope = make_scope(ev, SCOPE_BLOCK, in->scope);
     emit_plain(ev, TINCT_OP_LOOP, TINCT_VOID);
-    emit_break_if(ev, apply_unary(ev, OPERATOR_NOT, as_condition(ev, evaluate(ev, statement->test))));
+    emit_break_if(ev,
+                  apply_unary(ev, OPERATOR_NOT, as_condition(ev, evaluate(ev, statement->test))));
     execute_all(ev, &statement->body);
     emit_plain(ev, TINCT_OP_END, TINCT_VOID);
     in->scope = in->scope->parent;

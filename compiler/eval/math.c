@@ -6,7 +6,8 @@
 static double argument(evaluator *ev, const builtin_call *call, int k)
 {
     if (as_literal(ev, call->args[k]).kind == VALUE_SCALAR)
-        fail_with(ev, ERROR_TYPE, "`math` takes compile-time numbers; for run-time ones use `ti.math`");
+        fail_with(ev, ERROR_TYPE,
+                  "`math` takes compile-time numbers; for run-time ones use `ti.math`");
     return need_real(ev, call->args[k], "the argument");
 }
 

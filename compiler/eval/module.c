@@ -19,7 +19,7 @@ void run_module(evaluator *ev, scope *names, const char *path, const char *text,
     pop_frame(ev);
 }
 
-const node *parse_expression(evaluator *ev, const char *expression)
+const node *parse_argument(evaluator *ev, const char *expression)
 {
     ev->compiler->diagnostic = (compiler_diagnostic){.kind = ERROR_SYNTAX};
     const node *module = parse_source(ev->arena, "<argument>", expression, strlen(expression), 1);
@@ -43,9 +43,9 @@ static void load_prelude(evaluator *ev, void *data)
 static const struct {
     const char *prefix, *path;
 } prelude_namespaces[] = {
-    {"ti.", "<prelude>/lang.py"},         {"ti.", "<prelude>/linalg.py"},
-    {"ti.math.", "<prelude>/math.py"},    {"ti.Matrix.", "<prelude>/construct.py"},
-    {"tensor.", "<prelude>/matrix.py"},   {"field.", "<prelude>/field.py"},
+    {"ti.", "<prelude>/lang.py"},       {"ti.", "<prelude>/linalg.py"},
+    {"ti.math.", "<prelude>/math.py"},  {"ti.Matrix.", "<prelude>/construct.py"},
+    {"tensor.", "<prelude>/matrix.py"}, {"field.", "<prelude>/field.py"},
 };
 
 static const table *prelude_names(evaluator *ev, const char *path)
@@ -72,8 +72,8 @@ static value find_in_prelude(evaluator *ev, const char *prefix, const char *name
 
 static value find_scalar_type(const char *name)
 {
-    static const char *const long_names[] = {"void",   "uint1",  "int8",    "int16",   "int32",
-                                             "int64",  "uint8",  "uint16",  "uint32",  "uint64",
+    static const char *const long_names[] = {"void",    "uint1",   "int8",   "int16",  "int32",
+                                             "int64",   "uint8",   "uint16", "uint32", "uint64",
                                              "float16", "float32", "float64"};
     for (tinct_type type = TINCT_U1; type <= TINCT_F64; type++)
         if (same_text(name, tinct_type_name(type)) || same_text(name, long_names[type]))
@@ -100,10 +100,10 @@ static value find_axes(evaluator *ev, const char *name)
 static value find_symbol(const char *prefix, const char *name)
 {
     static const char *const symbols[] = {
-        "ti.math.",  "ti.types.", "ti.Layout.", "ti.Layout.AOS", "ti.Layout.SOA", "ti.cpu",
-        "ti.gpu",    "ti.cuda",   "ti.amdgpu",  "ti.vulkan",     "ti.metal",      "ti.opengl",
-        "ti.gles",   "ti.dx11",   "ti.dx12",    "ti.x64",        "ti.x86_64",     "ti.arm64",
-        "ti.TRACE",  "ti.DEBUG",  "ti.INFO",    "ti.WARN",       "ti.ERROR",      "ti.CRITICAL"};
+        "ti.math.", "ti.types.", "ti.Layout.", "ti.Layout.AOS", "ti.Layout.SOA", "ti.cpu",
+        "ti.gpu",   "ti.cuda",   "ti.amdgpu",  "ti.vulkan",     "ti.metal",      "ti.opengl",
+        "ti.gles",  "ti.dx11",   "ti.dx12",    "ti.x64",        "ti.x86_64",     "ti.arm64",
+        "ti.TRACE", "ti.DEBUG",  "ti.INFO",    "ti.WARN",       "ti.ERROR",      "ti.CRITICAL"};
     size_t skipped = strlen(prefix);
     size_t length = strlen(name);
     for (size_t k = 0; k < TINCT_COUNT(symbols) && skipped; k++) {
@@ -179,7 +179,7 @@ static value import_sibling(evaluator *ev, const char *name)
     file.text = self->services.read_source(self->services.user, path, &file.size);
     if (!file.text)
         return ABSENT;
-    tinct_status status = attempt(ev, copy_source, &file, error);
+    tinct_status status = run_protected(ev, copy_source, &file, error);
     free(file.text);
     check_service(ev, status, error);
     module = (value){.kind = VALUE_MODULE, .scope = make_scope(ev, SCOPE_MODULE, NULL)};
@@ -220,11 +220,13 @@ static void import_all(evaluator *ev, value module)
         import_table(ev, prelude_names(ev, "<prelude>/math.py"), true);
     } else if (module.kind == VALUE_NAMESPACE && same_text(module.text, "math.")) {
         for (const builtin *each = math_builtins; each->name; each++)
-            bind_name(ev, each->name + module.size, (value){.kind = VALUE_BUILTIN, .builtin = each});
+            bind_name(ev, each->name + module.size,
+                      (value){.kind = VALUE_BUILTIN, .builtin = each});
         for (size_t k = 0; k < TINCT_COUNT(math_constants); k++)
             bind_name(ev, math_constants[k].name, make_float(math_constants[k].real));
     } else if (module.kind == VALUE_NAMESPACE && !same_text(module.text, "typing.")) {
-        fail_unsupported(ev, tinct_format(ev->arena, "importing * from %s", describe_value(ev, module)));
+        fail_unsupported(
+            ev, tinct_format(ev->arena, "importing * from %s", describe_value(ev, module)));
     }
 }
 

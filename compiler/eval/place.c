@@ -47,7 +47,8 @@ value read_value(evaluator *ev, value v)
 
 bool is_assignable(value v)
 {
-    while ((is_compound(v) || is_sequence(v)) && v.group->count && v.group->items[0].kind != VALUE_LIST)
+    while ((is_compound(v) || is_sequence(v)) && v.group->count &&
+           v.group->items[0].kind != VALUE_LIST)
         v = v.group->items[0];
     return is_place(v);
 }

@@ -8,14 +8,17 @@ static value print(evaluator *ev, const builtin_call *call)
 {
     bool later = ev->draft && !call->variant;
     value parts = make_group(ev, VALUE_LIST, NULL, 0);
-    value separator = make_string(is_given(call->args[0]) ? need_string(ev, call->args[0], "sep") : " ");
+    value separator =
+        make_string(is_given(call->args[0]) ? need_string(ev, call->args[0], "sep") : " ");
     for (uint32_t k = 0; k < call->rest.positional.count; k++) {
         value v = call->rest.positional.items[k];
         if (k)
             append_item(ev, parts, separator);
         append_item(ev, parts, format_value(ev, v, "", false));
     }
-    append_item(ev, parts, make_string(is_given(call->args[1]) ? need_string(ev, call->args[1], "end") : "\n"));
+    append_item(
+        ev, parts,
+        make_string(is_given(call->args[1]) ? need_string(ev, call->args[1], "end") : "\n"));
     value text = join_text(ev, parts.group->items, parts.group->count);
     const compiler_services *core = &ev->compiler->services;
     if (later)
@@ -56,7 +59,7 @@ static value parse_number(evaluator *ev, value string)
             return make_float(named[k].real);
     if (!string.size || strspn(string.text, "0123456789+-._eE ") != string.size)
         fail_with(ev, ERROR_VALUE, "'%s' is not a number", string.text);
-    return evaluate(ev, parse_expression(ev, string.text));
+    return evaluate(ev, parse_argument(ev, string.text));
 }
 
 static value each_conversion(evaluator *ev, int kind, const value *operands)
@@ -64,10 +67,13 @@ static value each_conversion(evaluator *ev, int kind, const value *operands)
     value number = operands[0];
     const language_options *options = &ev->compiler->options;
     if (!is_literal(number))
-        return cast_number(ev, number, kind == VALUE_FLOAT ? options->default_fp
-                                       : kind == VALUE_BOOL ? TINCT_U1 : options->default_ip);
+        return cast_number(ev, number,
+                           kind == VALUE_FLOAT  ? options->default_fp
+                           : kind == VALUE_BOOL ? TINCT_U1
+                                                : options->default_ip);
     if (kind == VALUE_INTEGER)
-        return is_integer(number) ? make_integer(integer_of(number)) : whole_number(ev, number.real);
+        return is_integer(number) ? make_integer(integer_of(number))
+                                  : whole_number(ev, number.real);
     return kind == VALUE_FLOAT ? make_float(real_of(number)) : make_bool(real_of(number) != 0);
 }
 
@@ -83,10 +89,12 @@ static value conversion(evaluator *ev, const builtin_call *call)
 static value to_text(evaluator *ev, const builtin_call *call)
 {
     const char *spec = call->args[1].kind ? need_string(ev, call->args[1], "a format") : "";
-    return call->args[0].kind ? format_value(ev, call->args[0], spec, call->variant) : make_string("");
+    return call->args[0].kind ? format_value(ev, call->args[0], spec, call->variant)
+                              : make_string("");
 }
 
-/* Compile-time values compare as in Python; vectors and run-time numbers as in ti.min and ti.max. */
+/* Compile-time values compare as in Python; vectors and run-time numbers as in ti.min and ti.max.
+ */
 static value extreme(evaluator *ev, const builtin_call *call)
 {
     const value *items = call->rest.positional.items;
@@ -167,10 +175,11 @@ static bool is_instance(evaluator *ev, value v, value class)
     static const struct {
         const char *name;
         value_kind kind;
-    } classes[] = {{"bool", VALUE_BOOL},        {"int", VALUE_BOOL},         {"int", VALUE_INTEGER},
-                   {"float", VALUE_FLOAT},      {"str", VALUE_STRING},       {"list", VALUE_LIST},
-                   {"tuple", VALUE_TUPLE},      {"dict", VALUE_DICT},        {"range", VALUE_RANGE},
-                   {"ti.Matrix", VALUE_TENSOR}, {"ti.Vector", VALUE_TENSOR}, {"ti.Struct", VALUE_STRUCT}};
+    } classes[] = {
+        {"bool", VALUE_BOOL},        {"int", VALUE_BOOL},         {"int", VALUE_INTEGER},
+        {"float", VALUE_FLOAT},      {"str", VALUE_STRING},       {"list", VALUE_LIST},
+        {"tuple", VALUE_TUPLE},      {"dict", VALUE_DICT},        {"range", VALUE_RANGE},
+        {"ti.Matrix", VALUE_TENSOR}, {"ti.Vector", VALUE_TENSOR}, {"ti.Struct", VALUE_STRUCT}};
     spend(ev, 1);
     for (uint32_t k = 0; is_sequence(class) && k < class.group->count; k++)
         if (is_instance(ev, v, class.group->items[k]))

@@ -43,10 +43,12 @@ static random_stream open_stream(evaluator *ev)
 {
     tinct_ref parallel = ev->draft->parallel;
     tinct_ref first = next_ref(ev);
-    value launch = scramble64(ev, cast_number(ev, emit_plain(ev, TINCT_OP_SEED, TINCT_I64), TINCT_U64));
+    value launch =
+        scramble64(ev, cast_number(ev, emit_plain(ev, TINCT_OP_SEED, TINCT_I64), TINCT_U64));
     value count = emit_plain(ev, TINCT_OP_COUNTER, TINCT_I64);
     launch = scramble64(ev, number_binary(ev, OPERATOR_ADD, launch, count));
-    launch = scramble64(ev, with(ev, TINCT_OP_ADD, launch, parallel ? ev->draft->parallel_count : 0));
+    launch =
+        scramble64(ev, with(ev, TINCT_OP_ADD, launch, parallel ? ev->draft->parallel_count : 0));
     value counter = half_of(ev, launch, 0);
     value key = half_of(ev, launch, 1);
     for (uint32_t axis = 0; parallel && axis < inst_at(ev, parallel)->arg_count / 2; axis++) {
@@ -71,7 +73,8 @@ static value draw32(evaluator *ev)
     if (!stream->counter.kind)
         *stream = open_stream(ev);
     value counter = update_value(ev, TINCT_OP_ADD, stream->counter, make_integer(0x9E3779B9));
-    return scramble32(ev, number_binary(ev, OPERATOR_BIT_XOR, scramble32(ev, counter), stream->key));
+    return scramble32(ev,
+                      number_binary(ev, OPERATOR_BIT_XOR, scramble32(ev, counter), stream->key));
 }
 
 value draw_random(evaluator *ev, tinct_type type)

@@ -60,7 +60,8 @@ int64_t length_of(evaluator *ev, value iterable)
     }
     value length = call_special(ev, iterable, "__len__", NULL, 0);
     if (!length.kind)
-        fail_with(ev, ERROR_TYPE, "%s is not a compile-time sequence", describe_value(ev, iterable));
+        fail_with(ev, ERROR_TYPE, "%s is not a compile-time sequence",
+                  describe_value(ev, iterable));
     return need_integer(ev, length, "a length");
 }
 

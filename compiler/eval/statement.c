@@ -134,7 +134,7 @@ static flow execute_try(evaluator *ev, const node *statement)
 {
     tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
     tried job = {.body = &statement->body};
-    if (attempt(ev, run_tried, &job, error) != TINCT_OK)
+    if (run_protected(ev, run_tried, &job, error) != TINCT_OK)
         job.outcome = handle(ev, statement, error);
     else if (job.outcome == FLOW_NEXT)
         job.outcome = execute_all(ev, &statement->orelse);

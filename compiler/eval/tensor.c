@@ -123,9 +123,8 @@ static value checked_index(evaluator *ev, value tensor, value index, uint32_t ex
     }
     index = cast_number(ev, index, promote(number_type(ev, index), TINCT_I32));
     if (ev->compiler->options.check_bounds) {
-        const char *format =
-            tinct_format(ev->arena, "index {%s} is out of range for %s",
-                         tinct_type_name(index.type), describe_value(ev, tensor));
+        const char *format = tinct_format(ev->arena, "index {%s} is out of range for %s",
+                                          tinct_type_name(index.type), describe_value(ev, tensor));
         value limit = emit_integer(ev, index.type, extent);
         emit_site(ev, SITE_INDEX, EMIT(ev, TINCT_OP_INSIDE, TINCT_U1, index, limit),
                   GROUP(ev, VALUE_MESSAGE, make_string(format), index));

@@ -174,8 +174,9 @@ value convert_value(evaluator *ev, value v, const data_type *type)
         return cast_number(ev, v, type->scalar);
     value result = make_shell(ev, type);
     for (uint32_t k = 0; k < result.group->count; k++) {
-        uint32_t from =
-            v.kind == VALUE_STRUCT ? (uint32_t)find_member(v.group->record, type->members[k].name) : k;
+        uint32_t from = v.kind == VALUE_STRUCT
+                            ? (uint32_t)find_member(v.group->record, type->members[k].name)
+                            : k;
         result.group->items[k] = convert_value(ev, v.group->items[from], item_type(type, k));
     }
     return result;
@@ -264,7 +265,8 @@ value value_from_bytes(evaluator *ev, const data_type *type, const void *bytes)
 
 static uint32_t optional_extent(evaluator *ev, value extent)
 {
-    int64_t size = is_given(extent) ? need_integer(ev, extent, "the size of a vector or matrix") : 0;
+    int64_t size =
+        is_given(extent) ? need_integer(ev, extent, "the size of a vector or matrix") : 0;
     if (is_given(extent) && (size < 1 || size > DATA_MAX_LEAVES))
         fail_with(ev, ERROR_VALUE, "the size of a vector or matrix must be from 1 to %d",
                   DATA_MAX_LEAVES);
@@ -276,9 +278,9 @@ static value make_tensor_type(evaluator *ev, const builtin_call *call)
 {
     uint32_t rank = call->variant;
     value dtype = call->args[rank];
-    return make_type(data_tensor(ev->arena, is_given(dtype) ? need_scalar_type(ev, dtype) : TINCT_VOID,
-                                 rank, optional_extent(ev, call->args[0]),
-                                 rank == 2 ? optional_extent(ev, call->args[1]) : 1));
+    return make_type(data_tensor(
+        ev->arena, is_given(dtype) ? need_scalar_type(ev, dtype) : TINCT_VOID, rank,
+        optional_extent(ev, call->args[0]), rank == 2 ? optional_extent(ev, call->args[1]) : 1));
 }
 
 data_type *struct_type(evaluator *ev, const table *members)
@@ -342,7 +344,8 @@ static value make_annotation(evaluator *ev, const builtin_call *call)
     }
     if (need_truth(ev, call->args[2]))
         fail_unsupported(ev, "needs_grad");
-    const char *boundary = is_given(call->args[3]) ? need_string(ev, call->args[3], "boundary") : "unsafe";
+    const char *boundary =
+        is_given(call->args[3]) ? need_string(ev, call->args[3], "boundary") : "unsafe";
     made->clamps = same_text(boundary, "clamp");
     if (!made->clamps && !same_text(boundary, "unsafe"))
         fail_with(ev, ERROR_VALUE, "boundary must be \"unsafe\" or \"clamp\"");

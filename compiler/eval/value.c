@@ -73,7 +73,8 @@ static bool groups_equal(evaluator *ev, value a, value b, bool exact)
     spend(ev, 1);
     if (a.group->count != b.group->count)
         return false;
-    if (a.kind == VALUE_TENSOR && (a.group->rank != b.group->rank || a.group->rows != b.group->rows))
+    if (a.kind == VALUE_TENSOR &&
+        (a.group->rank != b.group->rank || a.group->rows != b.group->rows))
         return false;
     if (a.kind == VALUE_STRUCT && (!data_equal(a.group->record, b.group->record) ||
                                    a.group->record->methods != b.group->record->methods))
@@ -206,7 +207,8 @@ void table_remove(evaluator *ev, table *from, value key)
     if (!found)
         fail_with(ev, ERROR_KEY, "there is no %s to remove", format_value(ev, key, "", true).text);
     spend(ev, from->entries.count);
-    memmove(found, found + 1, (from->entries.items + --from->entries.count - found) * sizeof *found);
+    memmove(found, found + 1,
+            (from->entries.items + --from->entries.count - found) * sizeof *found);
     if (from->buckets) {
         memset(from->buckets, 0, 2 * sizeof *from->buckets * from->entries.capacity);
         index_entries(ev, from);

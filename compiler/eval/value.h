@@ -33,13 +33,13 @@ typedef enum value_kind {
     VALUE_CELL,     /* element, leaf: a place in memory */
     VALUE_CHOICE,   /* group: a run-time index, then the places that it chooses among */
 
-    VALUE_TENSOR, /* group, row by row */
-    VALUE_STRUCT, /* group */
-    VALUE_TUPLE,  /* group */
-    VALUE_LIST,   /* group */
-    VALUE_SLICE,  /* group: start, stop, step */
-    VALUE_RANGE,  /* group: start, stop, step */
-    VALUE_BOX,    /* group: a start and a stop for each axis; from ti.ndrange */
+    VALUE_TENSOR,  /* group, row by row */
+    VALUE_STRUCT,  /* group */
+    VALUE_TUPLE,   /* group */
+    VALUE_LIST,    /* group */
+    VALUE_SLICE,   /* group: start, stop, step */
+    VALUE_RANGE,   /* group: start, stop, step */
+    VALUE_BOX,     /* group: a start and a stop for each axis; from ti.ndrange */
     VALUE_GROUPED, /* group: a box, field, array or node */
     VALUE_AXES,    /* group: integers; such as ti.ij */
     VALUE_METHOD,  /* group: a callable and its first argument */
@@ -126,9 +126,9 @@ typedef struct scope {
     scope_kind kind;
     struct scope *parent;
     table names;
-    table outer;      /* names declared global or nonlocal, each with the scope that holds it */
+    table outer;       /* names declared global or nonlocal, each with the scope that holds it */
     table annotations; /* in a class: each name with its unevaluated `node` */
-    const char *name; /* of a module or class */
+    const char *name;  /* of a module or class */
     bool is_prelude;
     void *host; /* what the host's `look_up` searches after `names`, or NULL */
 } scope;
@@ -140,12 +140,7 @@ typedef enum function_kind {
     FUNCTION_KERNEL
 } function_kind;
 
-typedef enum binding_kind {
-    BIND_OBJECT,
-    BIND_NOTHING,
-    BIND_CLASS,
-    BIND_PROPERTY
-} binding_kind;
+typedef enum binding_kind { BIND_OBJECT, BIND_NOTHING, BIND_CLASS, BIND_PROPERTY } binding_kind;
 
 typedef struct function {
     const node *definition;
@@ -217,7 +212,8 @@ static inline value make_bool(bool truth)
 
 static inline value make_integer(big integer)
 {
-    return (value){.kind = VALUE_INTEGER, .high = (int32_t)(integer >> 64), .low = (uint64_t)integer};
+    return (value){
+        .kind = VALUE_INTEGER, .high = (int32_t)(integer >> 64), .low = (uint64_t)integer};
 }
 
 static inline big integer_of(value v)
@@ -268,7 +264,8 @@ value make_dict(evaluator *ev);
 scope *make_scope(evaluator *ev, scope_kind kind, scope *parent);
 void check_owner(evaluator *ev, const tinct_arena *owner);
 
-/* Python's ==, or with `exact` also equal types throughout. Run-time values equal only themselves. */
+/* Python's ==, or with `exact` also equal types throughout. Run-time values equal only themselves.
+ */
 bool values_equal(evaluator *ev, value a, value b, bool exact);
 
 /* The pointer lasts until the next insertion. */
