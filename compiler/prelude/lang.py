@@ -24,7 +24,7 @@ def frexp(x: float) -> tuple[float, int]:
     integer, digits, bias = {16: (ti.i16, 10, 15), 32: (ti.i32, 23, 127), 64: (ti.i64, 52, 1023)}[ti._bits(dt)]
     x = ti.cast(x, dt)
     subnormal = ti.abs(x) < 2.0 ** (1 - bias)
-    bits = ti.bit_cast(ti.select(subnormal, x * 2.0**digits, x), integer)
+    bits = ti.bit_cast(ti.select(subnormal, x * ti.cast(2.0**digits, dt), x), integer)
     exponent = ((bits >> digits) & (2 * bias + 1)) - (bias - 1)
     fraction = ti.bit_cast(ti.cast(bits - (exponent << digits), integer), dt)
     ordinary = (x != 0) & (ti.abs(x) < math.inf)

@@ -91,7 +91,7 @@ def run():
         ("break", "break"),
         ("return", "return"),
         ("yield i", "yield"),
-        ("with x: pass", "with"),
+        ("with x: pass", "not allowed"),
     ],
 )
 def test_errors_give_the_line_and_a_caret(tinct, statement, cause):
