@@ -35,6 +35,7 @@ static tinct_status configure(tinct_device *device, const char *config, tinct_er
     tinct_status status =
         tinct_settings_read(&device->arena, "cc", config, settings, TINCT_COUNT(settings), error);
     device->launch.threads = threads ? (uint32_t)threads : team_default_size();
+    device->team.helpers = device->launch.threads - 1;
     return status ? status : tinct_protect(&device->arena, examine_tools, device, error);
 }
 

@@ -1,13 +1,15 @@
 /*
- * OpenMP is entered only from a thread of our own, never from the host's. Its workers then inherit
- * blocked signals and end with that thread. And a child of fork, in which OpenMP would wait for
- * ever on the workers of the thread that forked, just starts another leader.
+ * The helpers are one long OpenMP region, which a thread of our own enters, and never the host's.
+ * So they inherit blocked signals and end with that thread. And a child of fork, in which OpenMP
+ * would wait for ever on the workers of the thread that forked, just starts another leader.
+ *
+ * Between loops they sleep on a semaphore. OpenMP's own barriers spin, which on a busy machine
+ * costs whole time slices.
  */
 #include "team.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <unistd.h>
 
 #include "tinct/machine.h"
@@ -29,21 +31,25 @@ static void await(sem_t *event)
     (void)TEMP_FAILURE_RETRY(sem_wait(event));
 }
 
+static void take_job(team *self)
+{
+    self->work(self->data, self->next++);
+}
+
 static void *lead(void *data)
 {
     team *self = data;
-    for (await(&self->begun); self->work; await(&self->begun)) {
 #ifdef _OPENMP
-#pragma omp parallel for num_threads(self->count)
+#pragma omp parallel num_threads(self->helpers)
 #endif
-        for (uint32_t k = 0; k < self->count; k++)
-            self->work(self->data, k);
+    for (await(&self->begun); self->work; await(&self->begun)) {
+        take_job(self);
         (void)sem_post(&self->ended);
     }
     return NULL;
 }
 
-static bool start(team *self)
+static void start(team *self)
 {
     sigset_t all;
     sigset_t hosts;
@@ -57,21 +63,29 @@ static bool start(team *self)
     pthread_sigmask(SIG_SETMASK, &all, &hosts);
     self->process = pthread_create(&self->leader, NULL, lead, self) ? 0 : getpid();
     pthread_sigmask(SIG_SETMASK, &hosts, NULL);
-    return self->process != 0;
 }
 
+static void wake(team *self, uint32_t count)
+{
+    while (count--)
+        (void)sem_post(&self->begun);
+}
+
+/* The caller also does the jobs that no helper has taken, so it never waits for one to wake. */
 void team_run(team *self, uint32_t count, void (*work)(void *data, uint32_t k), void *data)
 {
-    if (self->process != getpid() && !start(self)) {
-        for (uint32_t k = 0; k < count; k++)
-            work(data, k);
-        return;
-    }
-    self->count = count;
+    if (self->process != getpid())
+        start(self);
     self->work = work;
     self->data = data;
-    (void)sem_post(&self->begun);
-    await(&self->ended);
+    self->next = 0;
+    uint32_t offered = count - 1;
+    wake(self, offered);
+    take_job(self);
+    for (; !sem_trywait(&self->begun); offered--)
+        take_job(self);
+    while (offered--)
+        await(&self->ended);
 }
 
 void team_stop(team *self)
@@ -79,7 +93,7 @@ void team_stop(team *self)
     if (self->process != getpid())
         return;
     self->work = NULL;
-    (void)sem_post(&self->begun);
+    wake(self, self->helpers);
     (void)pthread_join(self->leader, NULL);
     self->process = 0;
 }

@@ -6,20 +6,22 @@
 #include <semaphore.h>
 #include <stdint.h>
 
-/* All zeros is a team that has not started. One thread uses it at a time. */
+/* Start from zeros but for `helpers`, which start when first needed. One thread uses it at a time.
+ */
 typedef struct team {
+    uint32_t helpers;
     pid_t process; /* in which the leader runs */
     pthread_t leader;
     sem_t begun, ended;
-    uint32_t count;
-    void (*work)(void *data, uint32_t k); /* NULL tells the leader to end */
+    _Atomic uint32_t next;                /* job */
+    void (*work)(void *data, uint32_t k); /* NULL tells the helpers to end */
     void *data;
 } team;
 
 /* How many threads are worth having by default: 1 without OpenMP. */
 uint32_t team_default_size(void);
 
-/* Calls work(data, k) for each k below count; on the calling thread, if there can be no others. */
+/* Calls work(data, k) for each k below count, on the calling thread and on any helpers. */
 void team_run(team *self, uint32_t count, void (*work)(void *data, uint32_t k), void *data);
 
 void team_stop(team *self);
