@@ -1,6 +1,7 @@
 /*
  * Makes an atomic a plain update where no other iteration writes its cell: on a local, in serial
- * code, or where the cell's indices hold the iteration's own. Also drops the indices from accesses.
+ * code, or where the cell's indices hold the iteration's own. Also drops the draft's extras from
+ * accesses.
  */
 #include "rewrite.h"
 
@@ -121,6 +122,8 @@ void demote_atomics(pipeline *p)
         tinct_inst inst = take_inst(&r, at);
         if (is_access(&inst))
             inst.arg_count = operand_count(&inst);
+        if (inst.op == TINCT_OP_LOAD)
+            inst.site = 0;
         bool demoted = inst.op == TINCT_OP_ATOMIC &&
                        (plain[at] || new_inst(&r, inst.args[0]).op == TINCT_OP_LOCAL);
         r.renamed[at] = demoted ? update_plainly(&r, &inst) : rewrite_inst(&r, inst);

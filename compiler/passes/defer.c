@@ -23,6 +23,7 @@ typedef struct deferrer {
     rewriter r;
     use *uses;
     tinct_ref *firsts, *operands; /* the old operands, which rewriting renames in place */
+    tinct_ref straight_from;      /* where a region last opened or closed */
     TINCT_LIST(tinct_ref) cone;
 } deferrer;
 
@@ -165,10 +166,12 @@ static tinct_ref defer_inst(deferrer *d, tinct_ref at)
     }
     if (carries && own->demand == DEMAND_ALWAYS)
         place_checks(d, at);
-    if (inst.op == TINCT_OP_LOAD)
-        inst.site = 0;
     if (pending_input(d, at, inst.arg_count))
         return load_if(r, r->old[own->guard].args[0], inst);
+    if (own->guard != TINCT_NO_REF && own->guard > d->straight_from)
+        inst.site = MOVABLE_LOAD;
+    if (effect_of(&inst) == TINCT_EFFECT_OPENS || effect_of(&inst) == TINCT_EFFECT_CLOSES)
+        d->straight_from = at;
     return rewrite_inst(r, inst);
 }
 

@@ -8,6 +8,7 @@
 #include "rewrite.h"
 
 enum { FLAT_COST = 24, FLAT_LENGTH = 400 }; /* the most that a flattened branch may have */
+enum { LOAD_COST = 8 };                     /* it may be a gather, or miss the cache */
 
 typedef struct region {
     TINCT_LIST(tinct_ref) assigned; /* variables from outside it */
@@ -178,9 +179,10 @@ static bool is_small(const forwarder *f, tinct_ref at)
         bool free = inst->op == TINCT_OP_VAR || inst->op == TINCT_OP_GET ||
                     inst->op == TINCT_OP_SET || inst->op == TINCT_OP_IF ||
                     effect_of(inst) == TINCT_EFFECT_CLOSES;
-        if (!free && effect_of(inst) != TINCT_EFFECT_PURE)
+        bool loads = is_plain_load(inst) && inst->site == MOVABLE_LOAD;
+        if (!free && !loads && effect_of(inst) != TINCT_EFFECT_PURE)
             return false;
-        cost += free ? 0 : cost_of(inst);
+        cost += free ? 0 : loads ? LOAD_COST : cost_of(inst);
     }
     return cost <= FLAT_COST;
 }

@@ -4,6 +4,10 @@
 
 #include "passes.h"
 
+/* From defer_checks to demote_atomics, the `site` of a load that only checks keep in range, and no
+ * branch. It may leave any branch that holds no check. */
+enum { MOVABLE_LOAD = GUARDED_LOAD + 1 };
+
 typedef struct pipeline {
     tinct_arena *arena;
     tinct_ir *ir;

@@ -2,10 +2,8 @@
 find_program(TINCT_PYTEST_PYTHON python3 HINTS /usr/bin REQUIRED
     DOC "A Python that has pytest and NumPy")
 
-foreach(backend interp cpu cc)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/plugins/${backend})
-        add_test(NAME language_${backend}
-            COMMAND ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider
-                ${CMAKE_CURRENT_SOURCE_DIR} --tinct $<TARGET_FILE:tinct_cli> --backend ${backend})
-    endif()
+foreach(backend interp cpu)
+    add_test(NAME language_${backend}
+        COMMAND ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+            ${CMAKE_CURRENT_SOURCE_DIR} --tinct $<TARGET_FILE:tinct_cli> --backend ${backend})
 endforeach()

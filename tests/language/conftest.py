@@ -1,5 +1,6 @@
 """Runs kernel modules through `tinct run`: pytest tests/language --tinct build/bin/tinct --backend cpu"""
 
+import json
 import os
 import subprocess
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import pytest
 def pytest_addoption(parser):
     parser.addoption("--tinct", default="tinct", help="the program under test")
     parser.addoption("--backend", default="cpu")
+    parser.addoption("--lanes", type=int, default=0, help="the CPU's vector width; 0 for its own choice")
 
 
 @dataclass
@@ -29,7 +31,6 @@ class Runner:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("TINCT_")}
         environment["TINCT_CACHE_DIR"] = str(self.folder / "cache")
         environment["TINCT_CONFIG"] = "config.json"
-        (self.folder / "config.json").write_text('{"cpu": {"always_use_threads": true}}')
         command = [self.program, "run", "--backend", self.backend, *arguments]
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300)
 
@@ -111,10 +112,11 @@ def mismatch(found, wanted, tolerance):
 @pytest.fixture
 def tinct(request, tmp_path):
     program = request.config.getoption("--tinct")
+    program = os.path.abspath(program) if "/" in program else program
+    settings = {"always_use_threads": True, "lanes": request.config.getoption("--lanes")}
+    (tmp_path / "config.json").write_text(json.dumps({"cpu": settings}))
     with np.errstate(all="ignore"):
-        yield Runner(
-            os.path.abspath(program) if "/" in program else program, request.config.getoption("--backend"), tmp_path
-        )
+        yield Runner(program, request.config.getoption("--backend"), tmp_path)
 
 
 @pytest.fixture

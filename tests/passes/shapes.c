@@ -47,6 +47,25 @@ static void stencil_is_one_branch(draft *d)
     EXPECT_OPS(d, CHECK, 1);
 }
 
+/* b[i] = (a[i] if n < i else n) + (a[i - 1] if 0 < i else n) */
+static void only_safe_reads_leave_their_branch(draft *d)
+{
+    tinct_ref n = parameter(d), i = begin_parallel(d, integer(d, CELLS)), sum = integer(d, 0);
+    for (int back = 0; back < 2; back++) {
+        tinct_ref term = EMIT(d, VAR, I32, n);
+        EMIT(d, IF, VOID, EMIT(d, LT, U1, back ? integer(d, 0) : n, i));
+        EMIT(d, SET, VOID, term, read_cell(d, 0, plus(d, i, -back)));
+        MARK(d, END);
+        sum = EMIT(d, ADD, I32, sum, EMIT(d, GET, I32, term));
+    }
+    write_cell(d, TINCT_OP_STORE, 1, i, sum);
+    MARK(d, END);
+    finish(d);
+    EXPECT_OPS(d, SELECT, 1);
+    EXPECT_OPS(d, IF, 1);
+    assert_int_equal(run_model(d, 3).cells[1][5], 5);
+}
+
 static void only_carried_variables_remain(draft *d)
 {
     tinct_ref sum = EMIT(d, VAR, I32, integer(d, 0)), spare = EMIT(d, VAR, I32, integer(d, 0));
@@ -166,6 +185,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(stencil_is_one_branch),
+        CASE(only_safe_reads_leave_their_branch),
         CASE(only_carried_variables_remain),
         CASE(atomics_stay_where_iterations_may_meet),
         CASE(cheap_values_need_no_serial_task),
