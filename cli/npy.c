@@ -123,6 +123,7 @@ static bool read_items(tinct_array *field, FILE *file, const char *path, const n
     size_t count = info->size / format_of(info->form.type).size;
     size_t size = format_of(header->type).size;
     unsigned char *items = allocate(count, size);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Stream): it cannot see that complain returns false */
     size_t got = fread(items, size, count, file);
     if (header->big_endian)
         swap_bytes(items, count, size);
