@@ -87,7 +87,8 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
         TINCT_HEADER(tinct_device_info), "no doubles", "ir", "f16 atomic64", 0,
         TINCT_DEVICE_HOST_MEMORY};
     tinct_open_request changed = *request;
-    changed.config = has("ignores-settings") ? "{}" : request->config;
+    /* A miscompile can stand in for another backend, whose settings it then gets. */
+    changed.config = has("ignores-settings") || strstr(flaw(), "=>") ? "{}" : request->config;
     tinct_status status = inner_entry()->open(&changed, device, info, error);
     if (has("lacks-f64"))
         *info = &modest;

@@ -7,6 +7,8 @@ set_target_properties(differential PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_C
 target_link_libraries(differential PRIVATE Tinct::tinct tinct_abi)
 add_dependencies(differential tinct-cpu tinct-interp)
 add_test(NAME differential COMMAND differential 1 216)
+add_test(NAME differential_finds COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/finds.sh
+    $<TARGET_FILE:differential> $<TARGET_FILE:tinct_cli> $<TARGET_FILE:tinct-flawed>)
 
 foreach(entry advect:37 histogram:5003 life:67 mandelbrot:41 mpm:301 nbody:67 options:1003
         raymarch:21 reduce:5003 saxpy:5003 stencil:67)

@@ -22,7 +22,7 @@ static const int lane_widths[] = {8, 16, 4, 32, 1, 64};
 enum {
     THREAD_COUNTS = 3,
     SETUPS = THREAD_COUNTS * TINCT_COUNT(lane_widths),
-    SECONDS_PER_SEED = 120
+    SECONDS_PER_SEED = 30
 };
 
 typedef struct tester {
