@@ -226,7 +226,8 @@ tinct_status tinct_module_export_source(tinct_module *module, const char *name,
     if (!writer)
         return report(TINCT_ERROR_UNSUPPORTED, "the backend %s cannot write a module as source",
                       runtime->info.backend);
-    exporter x = {.module = module, .description = {TINCT_HEADER(tinct_source_module), name}};
+    exporter x = {.module = module,
+                  .description = {TINCT_HEADER(tinct_source_module), .name = name}};
     runtime_lock(runtime);
     tinct_status status = runtime_unlock(runtime, describe_module(&x, calls, count));
     plugin_output files[2] = {0};
