@@ -1,7 +1,7 @@
 add_library(tinct_llvm STATIC
     unit.c
-    analysis/facts.c analysis/interior.c analysis/ranges.c analysis/shapes.c analysis/streams.c
-    analysis/updates.c
+    analysis/exits.c analysis/facts.c analysis/interior.c analysis/ranges.c analysis/rounds.c
+    analysis/shapes.c analysis/updates.c
     lower/address.c lower/arithmetic.c lower/atomics.c lower/build.c lower/control.c
     lower/convert.c lower/divide.c lower/functions.c lower/lanes.c lower/memory.c lower/reports.c
     lower/tiles.c)

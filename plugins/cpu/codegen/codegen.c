@@ -68,7 +68,7 @@ static void generate_task(lowering *l, generator *g, uint32_t index, task_header
         end_function(l, NULL);
         return;
     }
-    const facts *known = choose_lanes(l->arena, g, task);
+    const facts *known = choose_lanes(l->arena, g, hand_over_at_exits(l->arena, task));
     const updates *plan = plan_updates(l->arena, ir, known, true);
     *header = describe(ir, known, plan);
     begin_named(l, "measure", index, (LLVMTypeRef[]){l->pointer, l->pointer}, 2, known);

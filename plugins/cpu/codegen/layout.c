@@ -34,7 +34,7 @@ static double inst_cost(const facts *known, tinct_ref at)
     if (f->level == LEVEL_TASK || is_constant(f) || f->same != TINCT_NO_REF)
         return 0;
     if (is_access(inst->op))
-        return f->streams ? known->lanes / 2.0 : access_cost(known, inst);
+        return f->streams || f->kept == at ? known->lanes / 2.0 : access_cost(known, inst);
     if (inst->op == TINCT_OP_CALL || inst->op == TINCT_OP_PRINT)
         return 200.0 * known->lanes;
     if (inst->op == TINCT_OP_CHECK)

@@ -41,7 +41,7 @@ void lower_measure(lowering *l)
 {
     LLVMValueRef measured = LLVMGetParam(l->function, 1);
     LLVMValueRef scratch = number(l, 0);
-    lower_invariants(l);
+    lower_invariants(l, false);
     for (uint32_t k = 0; k < l->known->loop->arg_count / 2; k++)
         LLVMBuildStore(l->b, axis_of(l, k).extent,
                        pointer_add(l, measured, number(l, 8 * (int64_t)k)));
@@ -71,11 +71,8 @@ static void forbid_unless(lowering *l, row *r, LLVMValueRef condition)
     r->interior_end = LLVMBuildSelect(l->b, condition, r->interior_end, number(l, 0), "");
 }
 
-/* A term's value at the start of the row. */
-static LLVMValueRef term(lowering *l, row *r, tinct_ref value)
+static LLVMValueRef row_value(lowering *l, row *r, tinct_ref value)
 {
-    if (value == TINCT_NO_REF)
-        return number(l, 0);
     tinct_type type = l->body[value].type;
     LLVMValueRef first = as_i64(l, value);
     if (tinct_type_size(type) == 8) {
@@ -84,6 +81,32 @@ static LLVMValueRef term(lowering *l, row *r, tinct_ref value)
         forbid_unless(l, r, LLVMBuildICmp(l->b, LLVMIntULT, shifted, number(l, 2 * MODEST), ""));
     }
     return first;
+}
+
+/* The highest or lowest that a value gets, over all rounds of inner loops, at the start of the row.
+ */
+static LLVMValueRef extreme(lowering *l, row *r, tinct_ref value, bool highest)
+{
+    if (value == TINCT_NO_REF)
+        return number(l, 0);
+    const tinct_inst *inst = &l->body[value];
+    const fact *f = &l->known->of[value];
+    if (f->level != LEVEL_SPAN || is_constant(f))
+        return row_value(l, r, value);
+    if (f->same != TINCT_NO_REF)
+        return extreme(l, r, f->same, highest);
+    switch (inst->op) {
+    case TINCT_OP_CAST: return extreme(l, r, inst->args[0], highest);
+    case TINCT_OP_NEG: return LLVMBuildNeg(l->b, extreme(l, r, inst->args[0], !highest), "");
+    case TINCT_OP_FOR:
+        return LLVMBuildSub(l->b, extreme(l, r, inst->args[highest], highest), number(l, highest),
+                            "");
+    default: {
+        LLVMValueRef first = extreme(l, r, inst->args[0], highest);
+        return combine(l, inst->op, TINCT_I64, first,
+                       extreme(l, r, inst->args[1], highest != (inst->op == TINCT_OP_SUB)));
+    }
+    }
 }
 
 static int64_t stride_of(const lowering *l, tinct_ref value)
@@ -95,9 +118,10 @@ static int64_t stride_of(const lowering *l, tinct_ref value)
 static void narrow_interior(lowering *l, row *r, const constraint *c)
 {
     int64_t slope = c->times * stride_of(l, c->large) - stride_of(l, c->small);
-    LLVMValueRef slack = LLVMBuildMul(l->b, term(l, r, c->large), number(l, c->times), "");
-    slack = LLVMBuildSub(l->b, slack,
-                         LLVMBuildAdd(l->b, term(l, r, c->small), number(l, c->gap), ""), "");
+    LLVMValueRef slack =
+        LLVMBuildMul(l->b, extreme(l, r, c->large, false), number(l, c->times), "");
+    slack = LLVMBuildSub(
+        l->b, slack, LLVMBuildAdd(l->b, extreme(l, r, c->small, true), number(l, c->gap), ""), "");
     if (slope > 0) {
         LLVMValueRef first = LLVMBuildNeg(l->b, floor_divide(l, slack, number(l, slope)), "");
         r->interior_begin = combine(l, TINCT_OP_MAX, TINCT_I64, r->interior_begin, first);
@@ -225,7 +249,7 @@ static void run_rows(lowering *l, const facts *everywhere, const facts *interior
 
 void lower_steps(lowering *l, const updates *plan, const facts *interior)
 {
-    lower_invariants(l);
+    lower_invariants(l, true);
     begin_updates(l, plan);
     run_rows(l, l->known, interior);
     for (uint32_t k = 0; k < plan->accumulators.count; k++)

@@ -13,7 +13,12 @@ typedef struct analysis {
     tinct_ref *checked_until;   /* by value: up to where a check has shown it is not negative */
     tinct_ref open[TINCT_IR_MAX_NESTING];
     uint32_t open_count;
-    bool changed; /* something that earlier instructions relied on */
+    tinct_ref *last_reads; /* by variable */
+    tinct_ref last_continue;
+    uint8_t *span_depths; /* by value */
+    uint32_t early_loads;
+    bool may_stop; /* an iteration may have ended before this point */
+    bool changed;  /* something that earlier instructions relied on */
 
     /* Only for the interior of a row. */
     const facts *everywhere;
@@ -34,9 +39,16 @@ bool is_steady(const facts *known, tinct_ref value);
 
 bool is_widening(const analysis *a, const tinct_inst *inst);
 
-/* Improves the fact about a row-level op if a constraint can, and adds that constraint. */
+/* Adds the constraints that keep a value from wrapping along a row. */
+void pin(analysis *a, tinct_ref value);
+
+/* Improves a fact if a constraint can, and adds that constraint. */
 void assume_interior(analysis *a, tinct_ref at);
 
-void find_streams(facts *known);
+/* Whether a region may change what has this tag, or orders its accesses with other threads. */
+bool is_written_in(const tinct_inst *body, tinct_ref region, uint32_t tag);
+
+/* Sets `streams` and `kept`. */
+void study_rounds(facts *known);
 
 #endif

@@ -6,6 +6,11 @@
 
 #include <string.h>
 
+/* These keep the arithmetic on extremes within 64 bits. */
+enum { MAX_SPAN_DEPTH = 6, MAX_SPAN_FACTOR = 8 };
+
+enum { MAX_EARLY_LOADS = 32 };
+
 tinct_ref region_end(const tinct_function *function, tinct_ref opener)
 {
     const tinct_inst *body = function->body.items;
@@ -42,14 +47,41 @@ static void vary_from(fact *to, const fact *first)
     to->likely = first->stride != 0;
 }
 
+/* Whether the extremes of a result follow from those of its operands. */
+static bool is_affine(const analysis *a, const tinct_inst *inst)
+{
+    if (inst->op == TINCT_OP_MUL) {
+        const fact *factor = &a->of[inst->args[1]];
+        return is_constant(factor) && factor->range.low >= 0 &&
+               factor->range.low <= MAX_SPAN_FACTOR;
+    }
+    return inst->op == TINCT_OP_ADD || inst->op == TINCT_OP_SUB || inst->op == TINCT_OP_NEG ||
+           inst->op == TINCT_OP_CAST || inst->op == TINCT_OP_FOR;
+}
+
+static void find_level(analysis *a, tinct_ref at, level least)
+{
+    const tinct_inst *inst = &a->body[at];
+    fact *f = &a->of[at];
+    f->level = least;
+    a->span_depths[at] = 0;
+    for (uint32_t k = 0; k < inst->arg_count; k++) {
+        tinct_ref operand = inst->args[k];
+        if (a->of[operand].level > f->level)
+            f->level = a->of[operand].level;
+        if (a->of[operand].level == LEVEL_SPAN && a->span_depths[operand] >= a->span_depths[at])
+            a->span_depths[at] = a->span_depths[operand] + 1;
+    }
+    if (f->level == LEVEL_SPAN && !(tinct_type_is_integer(inst->type) && is_affine(a, inst) &&
+                                    a->span_depths[at] <= MAX_SPAN_DEPTH))
+        f->level = LEVEL_BODY;
+}
+
 static void visit_pure(analysis *a, tinct_ref at)
 {
     const tinct_inst *inst = &a->body[at];
     fact *f = &a->of[at];
-    f->level = inst->op == TINCT_OP_INDEX ? LEVEL_ROW : LEVEL_TASK;
-    for (uint32_t k = 0; k < inst->arg_count; k++)
-        if (a->of[inst->args[k]].level > f->level)
-            f->level = a->of[inst->args[k]].level;
+    find_level(a, at, inst->op == TINCT_OP_INDEX ? LEVEL_ROW : LEVEL_TASK);
     if (f->same != TINCT_NO_REF)
         copy_shape(f, &a->of[f->same]);
     else if (inst->op == TINCT_OP_INDEX && inst->index == a->known->axis && a->known->lanes > 1)
@@ -60,11 +92,23 @@ static void visit_pure(analysis *a, tinct_ref at)
         copy_shape(f, &(fact){.shape = SHAPE_UNIFORM});
 }
 
+/* Whether the only idle lanes are those that have left the loop around, and will not read the
+ * variable again. */
+static bool is_spent_by_leaving(const analysis *a, tinct_ref variable)
+{
+    tinct_ref loop = a->open[a->open_count - 1];
+    tinct_ref around = a->open_count > 1 ? a->open[a->open_count - 2] : 0;
+    if (a->body[loop].op == TINCT_OP_IF || variable < around ||
+        a->last_reads[variable] > a->body[loop].end)
+        return false;
+    return a->last_continue < loop;
+}
+
 static void visit_set(analysis *a, tinct_ref at)
 {
     const tinct_inst *inst = &a->body[at];
     fact *variable = &a->of[inst->args[0]];
-    a->of[at].masked = a->of[at].depth > variable->depth;
+    a->of[at].masked = a->of[at].depth > variable->depth && !is_spent_by_leaving(a, inst->args[0]);
     if (a->of[at].masked || a->of[inst->args[1]].shape != SHAPE_UNIFORM)
         raise_flag(a, &variable->masked);
 }
@@ -74,8 +118,15 @@ static void visit_for(analysis *a, tinct_ref at)
     const tinct_ref *bounds = a->body[at].args;
     const fact *first = &a->of[bounds[0]];
     fact *f = &a->of[at];
-    bool same_trips = is_steady(a->known, bounds[0]) && is_steady(a->known, bounds[1]) &&
-                      first->stride == a->of[bounds[1]].stride;
+    const fact *end = &a->of[bounds[1]];
+    bool has_strides = first->shape != SHAPE_VARYING && end->shape != SHAPE_VARYING;
+    if (a->everywhere && has_strides && first->stride == end->stride)
+        find_level(a, at, LEVEL_SPAN);
+    for (uint32_t k = 0; k < 2 && f->level == LEVEL_SPAN; k++)
+        pin(a, bounds[k]);
+    bool same_trips =
+        f->level == LEVEL_SPAN || (is_steady(a->known, bounds[0]) &&
+                                   is_steady(a->known, bounds[1]) && first->stride == end->stride);
     f->masked |= !same_trips;
     if (same_trips || first->shape == SHAPE_UNIFORM)
         copy_shape(f, first);
@@ -87,6 +138,9 @@ static void visit_jump(analysis *a, tinct_ref at)
 {
     uint32_t inside = a->open_count; /* the outermost region that the jump leaves */
     bool is_return = a->body[at].op == TINCT_OP_RETURN;
+    a->may_stop |= is_return;
+    if (a->body[at].op == TINCT_OP_CONTINUE)
+        a->last_continue = at;
     while (inside && (is_return || a->body[a->open[inside - 1]].op == TINCT_OP_IF))
         inside--;
     fact *loop = is_return ? NULL : &a->of[a->open[inside - 1]];
@@ -114,10 +168,27 @@ static void note_checked(analysis *a, tinct_ref condition, tinct_ref until, uint
 static void visit_check(analysis *a, tinct_ref at)
 {
     tinct_ref opener = a->open_count ? a->open[a->open_count - 1] : TINCT_NO_REF;
+    a->may_stop |= !a->of[a->body[at].args[0]].range.low;
     if (opener == TINCT_NO_REF)
         return;
     tinct_ref end = a->body[opener].end;
     note_checked(a, a->body[at].args[0], end > at ? end : a->body[end].end, TINCT_IR_MAX_AXES);
+}
+
+/* What every iteration reads from one cell that none writes can be read before the loop. */
+static void visit_load(analysis *a, tinct_ref at)
+{
+    const tinct_inst *inst = &a->body[at];
+    const fact *memory = &a->of[inst->args[0]];
+    const fact *offset = &a->of[inst->args[1]];
+    if (memory->shape != SHAPE_UNIFORM || offset->shape != SHAPE_UNIFORM)
+        a->of[at].shape = SHAPE_VARYING;
+    else if (a->everywhere)
+        a->of[at].level = a->everywhere->of[at].level;
+    else if (a->parallel && a->open_count == 1 && !a->may_stop && !inst->order &&
+             memory->level == LEVEL_TASK && offset->level == LEVEL_TASK &&
+             a->early_loads++ < MAX_EARLY_LOADS && !is_written_in(a->body, a->open[0], inst->tag))
+        a->of[at].level = LEVEL_TASK;
 }
 
 static void visit_effect(analysis *a, tinct_ref at)
@@ -132,10 +203,7 @@ static void visit_effect(analysis *a, tinct_ref at)
         break;
     case TINCT_OP_GET: copy_shape(f, &a->of[inst->args[0]]); break;
     case TINCT_OP_SET: visit_set(a, at); break;
-    case TINCT_OP_LOAD:
-        if (a->of[inst->args[0]].shape || a->of[inst->args[1]].shape)
-            f->shape = SHAPE_VARYING;
-        break;
+    case TINCT_OP_LOAD: visit_load(a, at); break;
     case TINCT_OP_LOCAL:
     case TINCT_OP_SCRATCH:
     case TINCT_OP_ATOMIC:
@@ -168,7 +236,7 @@ static void visit(analysis *a, tinct_ref at, bool before_loop)
         visit_pure(a, at);
     else
         visit_effect(a, at);
-    if (a->everywhere && f->level != LEVEL_BODY)
+    if (a->everywhere)
         assume_interior(a, at);
     if (tinct_ops[inst->op].effect == TINCT_EFFECT_OPENS)
         a->open[a->open_count++] = at;
@@ -185,9 +253,17 @@ static facts *analyse(analysis *a, facts setting)
     a->body = setting.function->body.items;
     a->checked_until = TINCT_NEW(a->arena, tinct_ref, count);
     a->pinned = TINCT_NEW(a->arena, bool, count);
+    a->span_depths = TINCT_NEW(a->arena, uint8_t, count);
+    a->last_reads = TINCT_NEW(a->arena, tinct_ref, count);
+    for (tinct_ref at = 0; at < count; at++)
+        if (a->body[at].op == TINCT_OP_GET)
+            a->last_reads[a->body[at].args[0]] = at;
     do {
         a->changed = false;
         a->parallel = NULL;
+        a->may_stop = false;
+        a->last_continue = 0;
+        a->early_loads = 0;
         a->known->constraints.count = 0;
         memset(a->checked_until, 0, count * sizeof *a->checked_until);
         memset(a->pinned, 0, count * sizeof *a->pinned);
@@ -195,7 +271,7 @@ static facts *analyse(analysis *a, facts setting)
             visit(a, at, setting.loop && !a->parallel);
     } while (a->changed);
     if (setting.lanes > 1)
-        find_streams(a->known);
+        study_rounds(a->known);
     return a->known;
 }
 

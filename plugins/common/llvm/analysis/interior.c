@@ -27,6 +27,7 @@ static double typical_value(const analysis *a, tinct_ref at)
     double x = inst->arg_count ? a->typical[inst->args[0]] : 0;
     double y = inst->arg_count > 1 ? a->typical[inst->args[1]] : 0;
     switch (inst->op) {
+    case TINCT_OP_FOR: return floor((x + y) / 2);
     case TINCT_OP_NEG: return -x;
     case TINCT_OP_ABS: return fabs(x);
     case TINCT_OP_ADD: return x + y;
@@ -50,12 +51,12 @@ static void add(analysis *a, tinct_ref small, int64_t gap, int64_t times, tinct_
     TINCT_PUSH(a->arena, a->known->constraints, (constraint){small, large, gap, times});
 }
 
-/* Keeps a linear value from wrapping along the row, so that constraints on it mean what they say.
- */
-static void pin(analysis *a, tinct_ref value)
+void pin(analysis *a, tinct_ref value)
 {
-    if (value == TINCT_NO_REF || a->of[value].shape == SHAPE_UNIFORM || a->pinned[value] ||
-        is_steady(a->everywhere, value))
+    if (value == TINCT_NO_REF || a->pinned[value])
+        return;
+    if (a->of[value].level != LEVEL_SPAN &&
+        (a->of[value].shape == SHAPE_UNIFORM || is_steady(a->everywhere, value)))
         return;
     a->pinned[value] = true;
     range all = type_range(a->body[value].type);
@@ -155,10 +156,8 @@ static void assume(analysis *a, tinct_ref at, tinct_ref x, tinct_ref y)
     case TINCT_OP_MOD: assume_no_wrap(a, at, x, y); break;
     case TINCT_OP_AND: assume_low_bits(a, at, x, y); break;
     case TINCT_OP_INSIDE:
-        if (a->typical[x] >= 0 && a->typical[x] < a->typical[y]) {
-            require_period(a, x, 0, y);
-            settle(&a->of[at], true);
-        }
+        require_period(a, x, 0, y);
+        settle(&a->of[at], true);
         break;
     default: break;
     }
@@ -166,14 +165,16 @@ static void assume(analysis *a, tinct_ref at, tinct_ref x, tinct_ref y)
 
 static bool is_row_index(const analysis *a, tinct_ref value)
 {
-    return tinct_type_is_integer(a->body[value].type) && a->of[value].shape != SHAPE_VARYING;
+    return tinct_type_is_integer(a->body[value].type) && a->of[value].shape != SHAPE_VARYING &&
+           a->of[value].level != LEVEL_BODY;
 }
 
 void assume_interior(analysis *a, tinct_ref at)
 {
     const tinct_inst *inst = &a->body[at];
     fact *f = &a->of[at];
-    bool is_open = a->parallel && inst != a->parallel && !is_constant(f) && f->same == TINCT_NO_REF;
+    bool is_open = a->parallel && tinct_ops[inst->op].effect == TINCT_EFFECT_PURE &&
+                   !is_constant(f) && f->same == TINCT_NO_REF;
     if (is_open && inst->arg_count && is_row_index(a, inst->args[0])) {
         if (tinct_type_is_integer(inst->type) && is_widening(a, inst)) {
             pin(a, inst->args[0]);
@@ -183,6 +184,10 @@ void assume_interior(analysis *a, tinct_ref at)
                    a->known->constraints.count < MAX_CONSTRAINTS) {
             assume(a, at, inst->args[0], inst->args[1]);
         }
+    }
+    if (f->same != TINCT_NO_REF && f->level == LEVEL_BODY && a->of[f->same].level == LEVEL_SPAN) {
+        f->level = LEVEL_SPAN;
+        a->span_depths[at] = a->span_depths[f->same];
     }
     a->typical[at] = typical_value(a, at);
 }

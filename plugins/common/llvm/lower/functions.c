@@ -28,6 +28,7 @@ static void enter_function(lowering *l, LLVMValueRef function, const facts *know
                     .launch = LLVMGetParam(function, 0),
                     .call_depth = integer(l->i32, 0),
                     .values = TINCT_NEW(l->arena, LLVMValueRef, size),
+                    .kept = TINCT_NEW(l->arena, LLVMValueRef, size),
                     .hoisted = TINCT_NEW(l->arena, bool, size)};
     use_facts(l, known);
     llvm_add_attribute(function, LLVMAttributeFunctionIndex, "nounwind", NULL);
@@ -67,9 +68,10 @@ void lower_serial_task(lowering *l)
     lower_body(l, 0, l->known->function->body.count, l->all_lanes);
 }
 
-void lower_invariants(lowering *l)
+void lower_invariants(lowering *l, bool will_iterate)
 {
-    for (tinct_ref at = 0; at < l->known->function->body.count; at = next_live(l->known, at)) {
+    tinct_ref end = will_iterate ? l->known->loop->end : (tinct_ref)(l->known->loop - l->body);
+    for (tinct_ref at = 0; at < end; at = next_live(l->known, at)) {
         l->hoisted[at] = fact_of(l, at)->level == LEVEL_TASK && l->body[at].op != TINCT_OP_PARALLEL;
         if (l->hoisted[at])
             lower_inst(l, at);
@@ -81,7 +83,7 @@ void lower_row_values(lowering *l, const facts *interior)
     use_facts(l, interior);
     for (tinct_ref at = 0; at < interior->function->body.count; at = next_live(interior, at)) {
         const fact *f = fact_of(l, at);
-        if (!l->hoisted[at] && f->level != LEVEL_BODY && l->body[at].op != TINCT_OP_PARALLEL)
+        if (!l->hoisted[at] && f->level <= LEVEL_ROW && l->body[at].op != TINCT_OP_PARALLEL)
             lower_inst(l, at);
     }
 }

@@ -212,9 +212,30 @@ void store_lanes(lowering *l, address where, LLVMValueRef vector)
     access_lanes(l, where, vector);
 }
 
+/* Only a loop's first round reads the cell. Its stores still reach memory, in case of a fault. */
+static LLVMValueRef load_kept(lowering *l, tinct_ref at, address where)
+{
+    LLVMBasicBlockRef known = new_block(l, "kept");
+    l->kept[at] = new_slot(l, cells(l, &where, l->lanes));
+    leave_if(l, LLVMBuildIsNotNull(l->b, l->round, ""), known, false);
+    LLVMBuildStore(l->b, load_lanes(l, where), l->kept[at]);
+    enter_block(l, known);
+    return load_slot(l, l->kept[at]);
+}
+
+static void update_kept(lowering *l, tinct_ref at, LLVMValueRef stored)
+{
+    tinct_ref load = fact_of(l, at)->kept;
+    if (fact_of(l, at)->depth)
+        stored = LLVMBuildSelect(l->b, l->mask, stored, load_slot(l, l->kept[load]), "");
+    LLVMBuildStore(l->b, stored, l->kept[load]);
+}
+
 LLVMValueRef lower_load(lowering *l, tinct_ref at)
 {
     address where = address_of(l, &l->body[at]);
+    if (fact_of(l, at)->kept)
+        return from_stored(l, where.type, load_kept(l, at, where));
     bool streams = fact_of(l, at)->streams && can_stream(l, &where);
     return from_stored(l, where.type, streams ? load_streaming(l, where) : load_lanes(l, where));
 }
@@ -224,7 +245,10 @@ void lower_store(lowering *l, tinct_ref at)
     tinct_ref value = l->body[at].args[2];
     address where = address_of(l, &l->body[at]);
     if (where.shape != SHAPE_UNIFORM) {
-        store_lanes(l, where, to_stored(l, where.type, vector_of(l, value)));
+        LLVMValueRef stored = to_stored(l, where.type, vector_of(l, value));
+        store_lanes(l, where, stored);
+        if (fact_of(l, at)->kept)
+            update_kept(l, at, stored);
         return;
     }
 

@@ -24,6 +24,7 @@ typedef enum shape {
 typedef enum level {
     LEVEL_TASK, /* before the loop */
     LEVEL_ROW,  /* from the loop's indices alone */
+    LEVEL_SPAN, /* a short sum of those and inner loops' counters: its extremes can be */
     LEVEL_BODY
 } level;
 
@@ -39,11 +40,13 @@ typedef struct fact {
     bool streams;    /* a load that moves on by one cell in each round of its loop */
     bool masked;     /* a region that lanes enter or leave separately; a jump or `set` in one */
     bool leaks;      /* a region whose end some lanes miss, because of a masked jump */
+    tinct_ref kept;  /* the load that keeps this access's cell from round to round, or 0 */
     tinct_ref same;  /* an earlier value that it equals, or TINCT_NO_REF */
     uint32_t depth;  /* how many masked regions enclose it */
 } fact;
 
-/* small + gap <= times * large, without wrapping. TINCT_NO_REF stands for zero. */
+/* small + gap <= times * large, without wrapping, for values up to LEVEL_SPAN. TINCT_NO_REF is 0.
+ */
 typedef struct constraint {
     tinct_ref small, large;
     int64_t gap, times;
@@ -55,8 +58,11 @@ typedef struct facts {
     uint32_t lanes;
     uint32_t axis;                      /* of the parallel loop, along which the lanes lie */
     fact *of;                           /* by instruction */
-    TINCT_LIST(constraint) constraints; /* on row-level values: where these facts hold */
+    TINCT_LIST(constraint) constraints; /* where these facts hold */
 } facts;
+
+/* An equal task whose `loop`s run faster on vectors. */
+const tinct_function *hand_over_at_exits(tinct_arena *arena, const tinct_function *task);
 
 /* Facts that hold in every iteration. */
 facts *find_facts(tinct_arena *arena, const tinct_function *function, uint32_t lanes,

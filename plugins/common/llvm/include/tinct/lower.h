@@ -62,6 +62,7 @@ struct lowering {
     const tinct_inst *body;
     uint32_t lanes;
     LLVMValueRef *values; /* a scalar for what is uniform, and lane 0 for what is linear */
+    LLVMValueRef *kept;   /* by load: the slot that holds its cell */
     bool *hoisted;
     const updates *updates; /* NULL in serial code */
     LLVMValueRef accumulators[MAX_ACCUMULATORS];
@@ -89,8 +90,9 @@ void end_function(lowering *l, LLVMValueRef result);
 
 void lower_serial_task(lowering *l);
 
-/* Lowers all of a parallel task that is the same in every iteration. */
-void lower_invariants(lowering *l);
+/* Lowers what comes before a task's `parallel`; and if the box is known not to be empty, all in the
+ * loop that is the same in every iteration. */
+void lower_invariants(lowering *l, bool will_iterate);
 
 /* Lowers what follows from `indices` alone, so that scalar_of can serve the interior's constraints.
  */

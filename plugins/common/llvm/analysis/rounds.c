@@ -1,0 +1,131 @@
+/*
+ * How the address of a load changes from one round of an inner loop to the next. If it stays, the
+ * value can be kept in a register. If it moves on by one cell, each lane is walking along a row of
+ * its own, and several rounds can be fetched at once in place of a gather in each.
+ */
+#include "analysis.h"
+
+enum { SHORTEST_STREAM = 8, MAX_FOUND = 12, MAX_TRIED = 64, MAX_EXPRESSION_DEPTH = 10 };
+
+static const int64_t IRREGULAR = INT64_MIN;
+
+/* Only what does not depend on the counter at all may count as standing still. */
+static int64_t moving(wide advance)
+{
+    return advance && advance == (int32_t)advance ? (int64_t)advance : IRREGULAR;
+}
+
+static int64_t scaled(const fact *factor, int64_t advance)
+{
+    return is_constant(factor) ? moving(factor->range.low * advance) : IRREGULAR;
+}
+
+/* What a value gains, modulo 2^32, from one round of `loop` to the next. */
+static int64_t advance_of(const facts *known, tinct_ref loop, tinct_ref value, uint32_t depth)
+{
+    const tinct_inst *inst = &known->function->body.items[value];
+    if (value <= loop || known->of[value].level <= LEVEL_ROW)
+        return value == loop;
+    if (tinct_ops[inst->op].effect != TINCT_EFFECT_PURE || inst->arg_count > 2 ||
+        depth == MAX_EXPRESSION_DEPTH)
+        return IRREGULAR;
+    int64_t x = advance_of(known, loop, inst->args[0], depth + 1);
+    int64_t y = inst->arg_count > 1 ? advance_of(known, loop, inst->args[1], depth + 1) : 0;
+    if (!x && !y)
+        return 0;
+    if (x == IRREGULAR || y == IRREGULAR || !tinct_type_is_integer(inst->type) ||
+        tinct_type_size(inst->type) < 4)
+        return IRREGULAR;
+    switch (inst->op) {
+    case TINCT_OP_CAST: return x;
+    case TINCT_OP_ADD: return moving(x + y);
+    case TINCT_OP_SUB: return moving(x - y);
+    case TINCT_OP_MUL:
+        return x ? scaled(&known->of[inst->args[1]], x) : scaled(&known->of[inst->args[0]], y);
+    default: return IRREGULAR;
+    }
+}
+
+static bool may_write(const tinct_inst *inst, uint32_t tag)
+{
+    bool stores =
+        inst->op == TINCT_OP_STORE || inst->op == TINCT_OP_ATOMIC || inst->op == TINCT_OP_CAS;
+    return (stores && inst->tag == tag) || inst->op == TINCT_OP_CALL ||
+           inst->order > TINCT_ORDER_RELAXED;
+}
+
+bool is_written_in(const tinct_inst *body, tinct_ref region, uint32_t tag)
+{
+    for (tinct_ref at = region; at < body[region].end; at++)
+        if (may_write(&body[at], tag))
+            return true;
+    return false;
+}
+
+static bool is_stream(const facts *known, tinct_ref loop, const tinct_inst *load)
+{
+    const tinct_inst *body = known->function->body.items;
+    const fact *offset = &known->of[load->args[1]];
+    int64_t size = tinct_type_size(load->type);
+    bool is_scattered =
+        offset->shape != SHAPE_UNIFORM && (offset->stride > 4 * size || !offset->stride);
+    return is_scattered && size >= 4 && most_trips(known, &body[loop]) >= SHORTEST_STREAM &&
+           advance_of(known, loop, load->args[1], 0) == size &&
+           !is_written_in(body, loop, load->tag);
+}
+
+static bool is_same_cell(const tinct_inst *body, const tinct_inst *store, const tinct_inst *load)
+{
+    return store->op == TINCT_OP_STORE && store->args[0] == load->args[0] &&
+           store->args[1] == load->args[1] && body[store->args[2]].type == load->type;
+}
+
+/* Keeps a cell if the loop changes it only by stores that follow the load and name it as that does.
+ */
+static bool keep_cell(facts *known, tinct_ref loop, tinct_ref at)
+{
+    const tinct_inst *body = known->function->body.items;
+    const tinct_inst *load = &body[at];
+    const fact *offset = &known->of[load->args[1]];
+    if (offset->shape == SHAPE_UNIFORM || advance_of(known, loop, load->args[1], 0))
+        return false;
+    bool pays = offset->shape == SHAPE_VARYING || offset->stride != tinct_type_size(load->type);
+    for (tinct_ref k = loop; k < body[loop].end; k++) {
+        if (!may_write(&body[k], load->tag))
+            continue;
+        if (k < at || known->of[k].kept || body[k].order || !is_same_cell(body, &body[k], load))
+            return false;
+        pays = true;
+    }
+    for (tinct_ref k = at; k < body[loop].end && pays; k++)
+        if (k == at || may_write(&body[k], load->tag))
+            known->of[k].kept = at;
+    return pays;
+}
+
+/* Only a load that every lane reaches in every round will do. */
+static void study_loop(facts *known, tinct_ref loop)
+{
+    const tinct_inst *body = known->function->body.items;
+    uint32_t depth = 0;
+    uint32_t found = 0;
+    uint32_t tried = 0;
+    for (tinct_ref at = loop + 1; at < body[loop].end && body[at].op != TINCT_OP_CONTINUE; at++) {
+        depth += tinct_ops[body[at].op].effect == TINCT_EFFECT_OPENS;
+        depth -= body[at].op == TINCT_OP_END;
+        if (depth || body[at].op != TINCT_OP_LOAD || body[at].order ||
+            body[body[at].args[0]].op != TINCT_OP_BUFFER)
+            continue;
+        known->of[at].streams = is_stream(known, loop, &body[at]);
+        found += known->of[at].streams || keep_cell(known, loop, at);
+        if (found == MAX_FOUND || ++tried == MAX_TRIED)
+            return;
+    }
+}
+
+void study_rounds(facts *known)
+{
+    for (tinct_ref at = 0; at < known->function->body.count; at = next_live(known, at))
+        if (known->function->body.items[at].op == TINCT_OP_FOR)
+            study_loop(known, at);
+}
