@@ -165,6 +165,20 @@ static const flow extreme_bounds = {
             "for i64 %from 9223372036854775807;" ADD("100") "end",
 };
 
+/* Inside these loops the counter can have only one value, but not in the tests of their bounds. */
+static int32_t single_round_model(int32_t i, int32_t x, int32_t u)
+{
+    return (x & 1 ? 0 : 1) + (x % 4 == 0 ? 10 : 0) + (i == 0 ? 100 : 0) + (u == 0 ? 1000 : 0);
+}
+
+static const flow single_round = {
+    .model = single_round_model,
+    .body = "for i32 0 1;" IF_BIT("%x", "1") "continue; end;" ADD("1") "end;"
+            "%from = and i32 %x 3; for i32 %from 1;" ADD("10") "end;"
+            "for i32 %i 1;" ADD("100") "end;"
+            "%from = and i32 %u 7; for i32 %from 1;" ADD("1000") "end",
+};
+
 /* A value keeps what a variable held when it was read, and so does a loop's bound. */
 static int32_t variables_model(int32_t i, int32_t x, int32_t u)
 {
@@ -335,6 +349,7 @@ const trial_case flow_cases[] = {
     {.name = "flow/divergent-exits", .run = run_flow, .data = &last_seen},
     {.name = "flow/return", .run = run_flow, .data = &early_return},
     {.name = "flow/extreme-bounds", .run = run_flow, .data = &extreme_bounds},
+    {.name = "flow/single-round", .run = run_flow, .data = &single_round},
     {.name = "flow/variables", .run = run_flow, .data = &variables},
     {.name = "flow/idle-lanes", .run = run_flow, .data = &idle_lanes},
     {.name = "flow/locals", .run = run_flow, .data = &locals},

@@ -22,7 +22,8 @@ static const int lane_widths[] = {8, 16, 4, 32, 1, 64};
 enum {
     THREAD_COUNTS = 3,
     SETUPS = THREAD_COUNTS * TINCT_COUNT(lane_widths),
-    SECONDS_PER_SEED = 30
+    SECONDS_PER_LAUNCH = 3,
+    SECONDS_PER_STEP = 120
 };
 
 typedef struct tester {
@@ -43,11 +44,19 @@ typedef enum finding { AGREE, BOTH_FAULT, DIFFER, INVALID } finding;
 
 /* For the signal handler. */
 static char last_words[128];
+static tinct_runtime *volatile running;
 
-static void die(int signal_number)
+/* A kernel that hangs is cancelled, and so is cut down like any other mismatch. */
+static void on_signal(int number)
 {
-    if (write(STDERR_FILENO, last_words, strlen(last_words)) >= 0)
-        raise(signal_number);
+    if (number == SIGALRM && running) {
+        tinct_runtime_cancel(running);
+        running = NULL;
+        alarm(SECONDS_PER_LAUNCH);
+    } else if (write(STDERR_FILENO, last_words, strlen(last_words)) >= 0) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
 }
 
 static const char *config_of(tester *t, int setup)
@@ -87,9 +96,15 @@ static side load(tester *t, tinct_runtime *runtime, const char *source)
 static void call(tester *t, side *s, tinct_runtime *runtime, const char *text)
 {
     tinct_call parsed;
-    if (!s->status && note(t, s, tinct_module_parse_call(s->module, text, &parsed)) &&
-        note(t, s, tinct_launch(parsed.kernel, parsed.arguments, parsed.count, NULL, 0)))
+    if (s->status || !note(t, s, tinct_module_parse_call(s->module, text, &parsed)) ||
+        !note(t, s, tinct_kernel_prepare(parsed.kernel, parsed.arguments, parsed.count)))
+        return;
+    running = runtime;
+    alarm(SECONDS_PER_LAUNCH);
+    if (note(t, s, tinct_launch(parsed.kernel, parsed.arguments, parsed.count, NULL, 0)))
         note(t, s, tinct_runtime_synchronise(runtime));
+    alarm(SECONDS_PER_STEP);
+    running = NULL;
 }
 
 static tinct_array *field_of(const side *s, size_t k)
@@ -242,11 +257,12 @@ static bool test_seeds(tester *t, uint64_t first, uint64_t last)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGALRM};
     for (size_t k = 0; k < TINCT_COUNT(fatal); k++)
-        sigaction(fatal[k], &(struct sigaction){.sa_handler = die, .sa_flags = SA_RESETHAND}, NULL);
+        sigaction(fatal[k], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
+                  NULL);
     for (t->seed = first; t->seed <= last; t->seed++) {
         snprintf(last_words, sizeof last_words, "seed %" PRIu64 " crashed or hung; try --show\n",
                  t->seed);
-        alarm(SECONDS_PER_SEED);
+        alarm(SECONDS_PER_STEP);
         tinct_error error;
         tinct_status status = tinct_protect(&t->arena, test_seed, t, &error);
         tinct_arena_free(&t->arena);
