@@ -62,7 +62,22 @@ static value end_guard(evaluator *ev, value branch, value operand)
 static value evaluate_guarded(evaluator *ev, value condition, const node *operand)
 {
     value branch = emit_if(ev, condition);
-    return end_guard(ev, branch, evaluate(ev, operand));
+    tinct_ref outer = ev->frame->guard;
+    ev->frame->guard = outer ? outer : branch.ref;
+    value result = evaluate(ev, operand);
+    ev->frame->guard = outer;
+    return end_guard(ev, branch, result);
+}
+
+value evaluate_walrus(evaluator *ev, const node *walrus)
+{
+    value v = evaluate(ev, walrus->value);
+    const char *name = walrus->target->text;
+    if (ev->frame->emits && ev->frame->guard && !find_local(ev, name).kind)
+        bind_name(ev, name, carry_out(ev, declare_value(ev, v), ev->frame->guard));
+    else
+        assign_target(ev, walrus->target, v, ev->static_call == walrus->value);
+    return evaluate(ev, walrus->target);
 }
 
 static bool is_run_time(value v)
@@ -84,7 +99,8 @@ value evaluate_logical(evaluator *ev, const node *expression)
         }
         value next;
         if (result.kind == VALUE_TENSOR) {
-            next = evaluate(ev, operand);
+            result = apply_cast(ev, result, TINCT_U1);
+            next = apply_cast(ev, evaluate(ev, operand), TINCT_U1);
         } else {
             value holds = as_condition(ev, result);
             next = evaluate_guarded(ev, is_and ? holds : apply_unary(ev, OPERATOR_NOT, holds),
@@ -135,7 +151,7 @@ flow execute_if(evaluator *ev, const node *statement)
 {
     value test = evaluate(ev, statement->test);
     if (decides_now(ev, statement->test))
-        return execute_all(ev, need_truth(ev, test) ? &statement->body : &statement->orelse);
+        return execute_block(ev, need_truth(ev, test) ? &statement->body : &statement->orelse);
     emit_if(ev, as_condition(ev, test));
     execute_block(ev, &statement->body);
     if (statement->orelse.count) {

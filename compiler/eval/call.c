@@ -106,10 +106,8 @@ frame *push_frame(evaluator *ev, const function *callee, scope *names)
 {
     uint32_t depth = ev->frame ? ev->frame->depth + 1 : 0;
     if (depth > MAX_CALL_DEPTH)
-        fail_with(ev, ERROR_LIMIT,
-                  "calls nest past the limit of %d; a @ti.func is inlined, so it can recurse only "
-                  "under ti.static",
-                  MAX_CALL_DEPTH);
+        fail_with(ev, ERROR_LIMIT, "calls nest past the limit of %d%s", MAX_CALL_DEPTH,
+                  ev->frame->emits ? "; a @ti.func can recurse only under ti.static" : "");
     frame *pushed = TINCT_NEW(ev->arena, frame, 1);
     *pushed = (frame){.caller = ev->frame,
                       .function = callee,
@@ -148,7 +146,7 @@ value run_function(evaluator *ev, const function *callee, const value *values, b
     in->emits = emits;
     for (uint32_t k = 0; k < definition->items.count; k++)
         table_set(ev, &in->scope->names, make_string(definition->items.items[k]->text), values[k]);
-    execute_all(ev, &definition->body);
+    execute_block(ev, &definition->body);
     if (emits && !in->result.kind && as_type(ev, callee->annotations[definition->items.count])) {
         ev->at = definition->at;
         fail_with(ev, ERROR_SYNTAX, "%s has a return type but returns nothing", definition->text);

@@ -68,6 +68,13 @@ void emit_end_if(evaluator *ev)
     emit_plain(ev, TINCT_OP_END, TINCT_VOID);
 }
 
+void emit_break_if(evaluator *ev, value condition)
+{
+    emit_if(ev, condition);
+    emit_plain(ev, TINCT_OP_BREAK, TINCT_VOID);
+    emit_end_if(ev);
+}
+
 void hoist_before(evaluator *ev, tinct_ref first, tinct_ref before)
 {
     if (first != before && first != next_ref(ev))

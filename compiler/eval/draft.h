@@ -71,6 +71,7 @@ value emit_integer(evaluator *ev, tinct_type type, int64_t integer);
 value emit_variable(evaluator *ev, value initial);
 value emit_if(evaluator *ev, value condition);
 void emit_end_if(evaluator *ev);
+void emit_break_if(evaluator *ev, value condition);
 
 static inline tinct_inst *inst_at(evaluator *ev, tinct_ref ref)
 {
@@ -97,8 +98,9 @@ value emit_site(evaluator *ev, site_kind kind, value condition, value text);
 
 /* element.c */
 
-/* Emits a load, a store or an atomic, with its check. A load has no operand. */
-value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell, value operand);
+/* Emits a load, a store, an atomic or a `cas`, with its check. `operands` follow the address. */
+value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
+                  const value *operands);
 
 /* The cell at a run-time position among cells that are evenly spaced; else absent. */
 value choose_cell(evaluator *ev, const group *cells, value index);

@@ -285,14 +285,15 @@ static value access_now(evaluator *ev, value cell, value operand)
     return literal_from_bits(cell.type, bits);
 }
 
-value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell, value operand)
+value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
+                  const value *operands)
 {
     if (!ev->draft)
-        return access_now(ev, cell, operand);
+        return access_now(ev, cell, operands ? *operands : ABSENT);
     const element *of = cell.element;
     value storage = of->storage;
     bool writes = access.op != TINCT_OP_LOAD;
-    value args[3 + TINCT_IR_MAX_AXES] = {storage, of->shift, operand};
+    value args[4 + TINCT_IR_MAX_AXES] = {storage, of->shift};
     if (storage.kind != VALUE_SCALAR && state->element != of)
         check_element(ev, state, of, !writes);
     if (storage.kind == VALUE_FIELD) {
@@ -308,7 +309,9 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell, v
     }
     if (storage.kind != VALUE_SCALAR && of->shift.kind)
         args[1] = number_binary(ev, OPERATOR_ADD, args[1], of->shift);
-    uint32_t count = 2 + writes;
+    uint32_t count = 2;
+    for (; operands && tinct_ops[access.op].operands[count]; count++)
+        args[count] = operands[count - 2];
     for (uint32_t axis = 0; axis < of->ndim && !ev->draft->variant->may_alias; axis++)
         args[count++] = state->relative[axis];
     if (!writes && of->ndim && ev->compiler->options.check_bounds)

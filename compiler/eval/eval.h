@@ -73,6 +73,7 @@ typedef struct frame {
     uint32_t depth;
     uint32_t regions;      /* open when it was called */
     uint32_t static_depth; /* of ti.static calls around the present expression */
+    tinct_ref guard;       /* the outermost `if` that the present expression has opened, or 0 */
     bool emits;            /* it runs in the mode of kernels */
     bool is_prelude;
     value result;
@@ -243,6 +244,7 @@ value look_up(evaluator *ev, const char *name);
 value evaluate_logical(evaluator *ev, const node *expression);
 value evaluate_comparison(evaluator *ev, const node *expression);
 value evaluate_ternary(evaluator *ev, const node *expression);
+value evaluate_walrus(evaluator *ev, const node *walrus);
 flow execute_if(evaluator *ev, const node *statement);
 
 /* assign.c */
@@ -264,7 +266,7 @@ void execute_definition(evaluator *ev, const node *statement); /* a `def` or a `
 /* statement.c and loop.c */
 
 flow execute_all(evaluator *ev, const node_list *statements);
-void execute_block(evaluator *ev, const node_list *statements); /* in a scope of its own */
+flow execute_block(evaluator *ev, const node_list *statements); /* a kernel gives it a scope */
 flow execute_for(evaluator *ev, const node *statement);
 flow execute_while(evaluator *ev, const node *statement);
 flow execute_jump(evaluator *ev, const node *statement);

@@ -133,13 +133,6 @@ static value evaluate_slice(evaluator *ev, const node *slice)
     return made;
 }
 
-static value evaluate_walrus(evaluator *ev, const node *walrus)
-{
-    value v = evaluate(ev, walrus->value);
-    assign_target(ev, walrus->target, v, ev->static_call == walrus->value);
-    return evaluate(ev, walrus->target);
-}
-
 static value evaluate_binary(evaluator *ev, const node *binary)
 {
     value left = evaluate(ev, binary->left);

@@ -195,8 +195,8 @@ static value make_field(evaluator *ev, const data_type *type, const field_option
     need_top_level(ev);
     if (need_truth(ev, options->needs_grad) || need_truth(ev, options->needs_dual))
         fail_unsupported(ev, "a field with gradients");
-    if (type->kind == DATA_TUPLE)
-        fail_with(ev, ERROR_TYPE, "a field cannot hold tuples");
+    if (type->kind == DATA_TUPLE || !type->leaf_count)
+        fail_with(ev, ERROR_TYPE, "a field cannot hold %s", data_name(ev->arena, type));
     field *made = field_new(ev->arena, type);
     if (!is_given(options->shape)) {
         if (is_given(options->order) || is_given(options->offset))
@@ -210,11 +210,12 @@ static value make_field(evaluator *ev, const data_type *type, const field_option
     const int64_t *shape = read_shape(ev, options->shape, &ndim);
     const int64_t *origin = read_origin(ev, options->offset, ndim);
     layout_tree *tree = layout_new_tree(ev->arena);
-    layout_node *cells = NULL;
+    layout_node *root = tree->root;
+    layout_node *cells = root;
     spend(ev, type->leaf_count);
     for (uint32_t leaf = 0; leaf < type->leaf_count; leaf++) {
-        if (!cells || !together)
-            cells = add_levels(ev, tree->root, shape, ndim, options->order);
+        if (!leaf || !together)
+            cells = add_levels(ev, root, shape, ndim, options->order);
         layout_place(ev->arena, cells, made, leaf, origin);
     }
     complete_tree(ev, tree);
@@ -339,8 +340,10 @@ value field_attribute(evaluator *ev, value base, const char *name)
     const data_type *type = is_field ? base.field->info.type : base.array->form.element;
     if (same_text(name, "shape"))
         return storage_shape(ev, base);
+    if (is_field && same_text(name, "snode"))
+        return base;
     int32_t member = is_field ? find_member(type, name) : -1;
-    if (member >= 0)
+    if (member >= 0 && type->members[member].type->leaf_count)
         return field_value(field_part(ev->arena, base.field, type->members[member].type,
                                       type->members[member].first_leaf));
     if (same_text(name, "element_shape") && type->kind <= DATA_TENSOR) {

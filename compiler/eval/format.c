@@ -58,6 +58,7 @@ static format_spec need_spec(evaluator *ev, const char *chars)
     return spec;
 }
 
+/* A kernel shows a constant as it would a variable. */
 static value format_number(evaluator *ev, value number, const char *chars)
 {
     format_spec spec = need_spec(ev, chars);
@@ -70,7 +71,9 @@ static value format_number(evaluator *ev, value number, const char *chars)
             tinct_format(ev->arena, "{%s%s%s}", tinct_type_name(type), *chars ? ":" : "", chars);
         return GROUP(ev, VALUE_MESSAGE, make_string(hole), number);
     }
-    if (number.kind == VALUE_BOOL && !*chars)
+    if (number.kind == VALUE_FLOAT && ev->frame->emits && !*chars)
+        spec.conversion = 'f';
+    if (number.kind == VALUE_BOOL && !ev->frame->emits && !*chars)
         return make_string(number.low ? "True" : "False");
     if (is_integer(number)) {
         big integer = integer_of(number);
@@ -112,9 +115,8 @@ static value format_items(evaluator *ev, value v, const char *spec)
 value format_value(evaluator *ev, value v, const char *spec, bool quoted)
 {
     v = read_value(ev, v);
-    /* A kernel shows a constant vector as it would a variable. */
-    if (v.kind == VALUE_TENSOR && ev->frame->emits && !ev->frame->static_depth)
-        v = apply_cast(ev, v, tensor_type(ev, v));
+    if (v.kind == VALUE_TUPLE && ev->frame->emits)
+        v.kind = VALUE_LIST;
     if (is_number(v))
         return format_number(ev, v, spec);
     if (is_compound(v) || is_sequence(v) || v.kind == VALUE_DICT)

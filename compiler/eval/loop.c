@@ -25,11 +25,18 @@ static flow leave_static_loop(evaluator *ev, const node *statement, flow outcome
     return execute_all(ev, &statement->orelse);
 }
 
+static _Noreturn void refuse_unrolling(evaluator *ev)
+{
+    fail_with(ev, ERROR_LIMIT, "ti.static unrolls past the limit of %d iterations", MAX_UNROLLED);
+}
+
 static flow run_for(evaluator *ev, const node *statement, value iterable)
 {
     frame *in = ev->frame;
     scope *outer = in->scope;
     flow outcome = FLOW_NEXT;
+    if (in->emits && length_of(ev, iterable) > MAX_UNROLLED)
+        refuse_unrolling(ev);
     enter_loop(ev, LOOP_STATIC);
     for (int64_t k = 0;
          outcome != FLOW_BREAK && outcome != FLOW_RETURN && k < length_of(ev, iterable); k++) {
@@ -37,12 +44,11 @@ static flow run_for(evaluator *ev, const node *statement, value iterable)
         value item = item_at(ev, iterable, k);
         if (in->emits) {
             if (++ev->draft->unrolled > MAX_UNROLLED)
-                fail_with(ev, ERROR_LIMIT, "ti.static unrolls past the limit of %d iterations",
-                          MAX_UNROLLED);
+                refuse_unrolling(ev);
             in->scope = make_scope(ev, SCOPE_BLOCK, outer);
         }
         bind_loop_target(ev, statement->target, item);
-        outcome = execute_all(ev, &statement->body);
+        outcome = execute_block(ev, &statement->body);
         in->scope = outer;
     }
     return leave_static_loop(ev, statement, outcome);
@@ -165,13 +171,6 @@ static void emit_parallel(evaluator *ev, const node *statement, box *points, loo
     emit_body(ev, statement, points);
     emit_plain(ev, TINCT_OP_END, TINCT_VOID);
     out->parallel = 0;
-}
-
-static void emit_break_if(evaluator *ev, value condition)
-{
-    emit_if(ev, condition);
-    emit_plain(ev, TINCT_OP_BREAK, TINCT_VOID);
-    emit_end_if(ev);
 }
 
 static void emit_serial(evaluator *ev, const node *statement, box *points)

@@ -25,7 +25,7 @@ static value read_with(evaluator *ev, cursor *state, value v)
     case VALUE_VARIABLE: return EMIT(ev, TINCT_OP_GET, v.type, v);
     case VALUE_CHOICE: return read_choice(ev, v.group);
     case VALUE_CELL:
-        return access_cell(ev, state, (tinct_inst){.op = TINCT_OP_LOAD, .type = v.type}, v, ABSENT);
+        return access_cell(ev, state, (tinct_inst){.op = TINCT_OP_LOAD, .type = v.type}, v, NULL);
     default: break;
     }
     if (!is_compound(v) || !is_assignable(v))
@@ -99,14 +99,17 @@ static _Noreturn void refuse_assignment(evaluator *ev, value place, value v)
               is_number(place) ? tinct_type_name(place.type) : describe_value(ev, place));
 }
 
-/* Gives `v` the shape and the types of `place`. A number fills a tensor. */
-static value conform(evaluator *ev, value place, value v)
+/* Gives `v` the shape and the types of `place`. A number fills a tensor. A fraction that
+ * multiplies an integer stays a float. */
+static value conform(evaluator *ev, tinct_op op, value place, value v)
 {
     v = read_value(ev, v);
     if (is_place(place)) {
         if (!is_number(v))
             refuse_assignment(ev, place, v);
-        return cast_number(ev, v, place.type);
+        bool scales = op == TINCT_OP_MUL && tinct_type_is_integer(place.type) &&
+                      tinct_type_is_float(number_type(ev, v));
+        return cast_number(ev, v, scales ? number_type(ev, v) : place.type);
     }
     if (!is_compound(place) && !is_sequence(place))
         fail_with(ev, ERROR_SYNTAX, "cannot assign to %s, which is not a variable",
@@ -122,7 +125,7 @@ static value conform(evaluator *ev, value place, value v)
     value result = copy_group(ev, place);
     for (uint32_t k = 0; k < place.group->count; k++)
         result.group->items[k] =
-            conform(ev, place.group->items[k], is_number(v) ? v : v.group->items[k]);
+            conform(ev, op, place.group->items[k], is_number(v) ? v : v.group->items[k]);
     return result;
 }
 
@@ -145,7 +148,7 @@ static value change_variable(evaluator *ev, tinct_op op, value variable, value v
 
 static value change_choice(evaluator *ev, tinct_op op, const group *choice, value v)
 {
-    value old = emit_variable(ev, v);
+    value old = emit_variable(ev, emit_bits(ev, choice->items[1].type, 0));
     for (uint32_t k = 1; k < choice->count; k++) {
         emit_if(ev, is_chosen(ev, choice, k));
         value was = change(ev, &(cursor){0}, op, choice->items[k], v);
@@ -154,6 +157,34 @@ static value change_choice(evaluator *ev, tinct_op op, const group *choice, valu
         emit_end_if(ev);
     }
     return read_value(ev, old);
+}
+
+static value scaled(evaluator *ev, value integer, value factor)
+{
+    return cast_number(ev, number_binary(ev, OPERATOR_MUL, integer, factor), integer.type);
+}
+
+/* No atomic multiplies an integer by a float, so a cell tries until nothing comes between. */
+static value scale_integer(evaluator *ev, value place, value factor)
+{
+    if (place.kind == VALUE_VARIABLE) {
+        if (place.ref < ev->draft->parallel)
+            fail_unsupported(
+                ev, "multiplying an integer variable that a parallel loop shares by a float");
+        value old = read_value(ev, place);
+        write_value(ev, place, scaled(ev, old, factor));
+        return old;
+    }
+    value guess = emit_variable(ev, emit_bits(ev, place.type, 0));
+    emit_plain(ev, TINCT_OP_LOOP, TINCT_VOID);
+    value expected = read_value(ev, guess);
+    tinct_inst swap = {.op = TINCT_OP_CAS, .type = place.type, .order = TINCT_ORDER_RELAXED};
+    value found = access_cell(ev, &(cursor){0}, swap, place,
+                              (value[]){expected, scaled(ev, expected, factor)});
+    write_value(ev, guess, found);
+    emit_break_if(ev, number_binary(ev, OPERATOR_EQ, found, expected));
+    emit_plain(ev, TINCT_OP_END, TINCT_VOID);
+    return read_value(ev, guess);
 }
 
 static tinct_op update_for(evaluator *ev, tinct_op op, tinct_type type)
@@ -177,19 +208,21 @@ static value change(evaluator *ev, cursor *state, tinct_op op, value place, valu
     op = update_for(ev, op, place.type);
     if (op == TINCT_OP_SUB)
         return change(ev, state, TINCT_OP_ADD, place, number_unary(ev, OPERATOR_NEG, v));
-    if (place.kind == VALUE_VARIABLE)
-        return change_variable(ev, op, place, v);
     if (place.kind == VALUE_CHOICE)
         return change_choice(ev, op, place.group, v);
+    if (tinct_type_is_float(v.type) && !tinct_type_is_float(place.type))
+        return scale_integer(ev, place, v);
+    if (place.kind == VALUE_VARIABLE)
+        return change_variable(ev, op, place, v);
     tinct_inst store = {.op = TINCT_OP_STORE};
     tinct_inst atomic = {
         .op = TINCT_OP_ATOMIC, .type = v.type, .update = op, .order = TINCT_ORDER_RELAXED};
-    return access_cell(ev, state, op == TINCT_OP_STORE ? store : atomic, place, v);
+    return access_cell(ev, state, op == TINCT_OP_STORE ? store : atomic, place, &v);
 }
 
 value update_value(evaluator *ev, tinct_op op, value place, value v)
 {
-    return change(ev, &(cursor){0}, op, place, conform(ev, place, v));
+    return change(ev, &(cursor){0}, op, place, conform(ev, op, place, v));
 }
 
 void write_value(evaluator *ev, value place, value v)

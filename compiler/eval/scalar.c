@@ -112,9 +112,7 @@ static value integer_power(evaluator *ev, value base, value exponent)
     value rest = emit_variable(ev, exponent);
     emit_plain(ev, TINCT_OP_LOOP, TINCT_VOID);
     value bits = read_value(ev, rest);
-    emit_if(ev, number_unary(ev, OPERATOR_NOT, bits));
-    emit_plain(ev, TINCT_OP_BREAK, TINCT_VOID);
-    emit_end_if(ev);
+    emit_break_if(ev, number_unary(ev, OPERATOR_NOT, bits));
     value odd = number_binary(ev, OPERATOR_BIT_AND, bits, make_integer(1));
     value factor = read_value(ev, square);
     update_value(ev, TINCT_OP_MUL, result,

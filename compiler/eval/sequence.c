@@ -70,6 +70,8 @@ static value point_at(evaluator *ev, value box, int64_t k)
     value point = make_group(ev, VALUE_TUPLE, NULL, box.group->count / 2);
     for (uint32_t axis = point.group->count; axis-- > 0;) {
         int64_t length = axis_length(ev, box, axis);
+        if (!length)
+            fail_with(ev, ERROR_INDEX, "the ndrange is empty");
         point.group->items[axis] = make_integer(bound_of(ev, box, 2 * axis) + k % length);
         k /= length;
     }

@@ -30,6 +30,8 @@ static value assertion_text(evaluator *ev, const node *statement)
 static void execute_assert(evaluator *ev, const node *statement)
 {
     value test = evaluate(ev, statement->test);
+    if (!ev->frame->emits && test.kind == VALUE_TENSOR)
+        test = apply_to(ev, get_attribute(ev, test, "all"), NULL, 0);
     if (!ev->frame->emits && test.kind != VALUE_SCALAR) {
         if (!need_truth(ev, test))
             fail_with(ev, ERROR_ASSERTION, "%s", static_text(assertion_text(ev, statement)));
@@ -192,9 +194,12 @@ flow execute_all(evaluator *ev, const node_list *statements)
     return outcome;
 }
 
-void execute_block(evaluator *ev, const node_list *statements)
+flow execute_block(evaluator *ev, const node_list *statements)
 {
-    ev->frame->scope = make_scope(ev, SCOPE_BLOCK, ev->frame->scope);
-    execute_all(ev, statements);
-    ev->frame->scope = ev->frame->scope->parent;
+    scope *outer = ev->frame->scope;
+    if (ev->frame->emits)
+        ev->frame->scope = make_scope(ev, SCOPE_BLOCK, outer);
+    flow outcome = execute_all(ev, statements);
+    ev->frame->scope = outer;
+    return outcome;
 }

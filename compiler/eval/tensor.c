@@ -73,8 +73,8 @@ value tensor_shape(evaluator *ev, value tensor)
 
 value tensor_matmul(evaluator *ev, value a, value b)
 {
-    if (a.kind != VALUE_TENSOR || b.kind != VALUE_TENSOR || a.group->rank + b.group->rank == 2)
-        fail_with(ev, ERROR_TYPE, "'@' takes a matrix and a matrix or vector, not %s and %s",
+    if (a.kind != VALUE_TENSOR || b.kind != VALUE_TENSOR)
+        fail_with(ev, ERROR_TYPE, "'@' takes vectors and matrices, not %s and %s",
                   describe_value(ev, a), describe_value(ev, b));
     uint32_t rows = a.group->rank == 1 ? 1 : a.group->rows;
     uint32_t inner = b.group->rows;
@@ -93,7 +93,7 @@ value tensor_matmul(evaluator *ev, value a, value b)
             *sum = k ? number_binary(ev, OPERATOR_ADD, *sum, term) : term;
         }
     }
-    return product;
+    return a.group->rank + b.group->rank == 2 ? product.group->items[0] : product;
 }
 
 static value pick(evaluator *ev, value tensor, value at, bool positions)

@@ -286,8 +286,6 @@ static value make_tensor_type(evaluator *ev, const builtin_call *call)
 data_type *struct_type(evaluator *ev, const table *members)
 {
     uint32_t count = members->entries.count;
-    if (!count)
-        fail_with(ev, ERROR_TYPE, "a struct needs at least one member");
     data_member *typed = TINCT_NEW(ev->arena, data_member, count);
     for (uint32_t k = 0; k < count; k++) {
         entry member = members->entries.items[k];

@@ -1,0 +1,125 @@
+"""Scopes, mixed types in updates, the top level, and the statistics of ti.random."""
+
+import numpy as np
+
+
+def test_an_integer_times_a_fraction_is_truncated_afterwards(tinct):
+    source = """
+        x = ti.field(ti.i32, shape=2)
+
+        @ti.kernel
+        def run() -> ti.i32:
+            x[0], x[1] = 3, 1
+            for _ in range(9):
+                x[0] *= 1.5
+                x[1] *= 2.0
+            a = 7
+            a *= 0.5
+            return a
+    """
+    expected = 3
+    for _ in range(9):
+        expected = int(expected * 1.5)
+    tinct.check(source, "run", expect={"x": [expected, 512]})
+    assert tinct.output(source, "run") == ["3"]
+
+
+def test_scopes(tinct):
+    source = """
+        x = ti.field(ti.i32, shape=4)
+
+        @ti.kernel
+        def run(n: ti.i32, flag: ti.template()) -> ti.f32:
+            flag = ti.static(not flag)
+            total = 0.0
+            if ti.static(flag):
+                part = 1
+                total += part
+            if ti.static(flag):
+                part = 0.5
+                total += part
+            if n < 4 and (bumped := x[n] + 10) > 5:
+                total += bumped
+            return total
+    """
+    assert tinct.output(source, "run(2, False)", "run(9, False)") == ["11.5", "1.5"]
+
+
+def test_operators_on_two_vectors(tinct):
+    source = """
+        @ti.kernel
+        def run(n: ti.i32):
+            a, b = ti.Vector([n, n, 0, 0]), ti.Vector([1, 0, 1, 0])
+            print(a or b, a and b, a @ b, 1.5, True)
+    """
+    assert tinct.output(source, "run(2)") == ["[1, 1, 1, 0] [1, 0, 0, 0] 2 1.500000 1"]
+
+
+def test_large_local_vectors_take_run_time_indices(tinct):
+    source = """
+        x = ti.field(ti.i32, shape=37)
+
+        @ti.kernel
+        def run():
+            for i in x:
+                stack = ti.Vector.one(ti.i32, 40)
+                for k in range(i):
+                    stack[k] += k
+                stack[3] = 0
+                x[i] = stack.sum() + stack[i // 2]
+    """
+    stacks = [[0 if k == 3 else 1 + k * (k < i) for k in range(40)] for i in range(37)]
+    tinct.check(source, "run", expect={"x": [sum(stack) + stack[i // 2] for i, stack in enumerate(stacks)]})
+
+
+def test_the_top_level_uses_classes_fields_and_kernels(tinct):
+    source = """
+        @ti.data_oriented
+        class Counter:
+            def __init__(self, size):
+                self.cells = ti.field(int, size)
+
+            @ti.kernel
+            def add(self, amount: int) -> int:
+                for i in self.cells:
+                    self.cells[i] += amount
+                return self.cells[0]
+
+        class Small(Counter):
+            def __init__(self):
+                super().__init__(3)
+
+        counter = Small()
+        counter.cells.fill(1)
+        counter.cells[0] += 4
+        print(f"{counter.add(2):03d} {counter.cells[1] / 4}")
+    """
+    assert tinct.output(source, "counter.add(10)") == ["007 0.75", "17"]
+
+
+def test_a_kernel_cannot_change_its_module(tinct):
+    source = """
+        seen = []
+
+        @ti.kernel
+        def run(n: ti.i32):
+            seen.append(n)
+    """
+    assert "module.py:6: a kernel cannot change" in tinct.error(source, "run(1)")
+
+
+def test_random_draws_are_uniform_and_independent(tinct):
+    source = """
+        x = ti.Vector.field(2, ti.f32, shape=(2, 128, 128))
+
+        @ti.kernel
+        def draw(launch: ti.i32):
+            for i, j in ti.ndrange(128, 128):
+                x[launch, i, j] = [ti.random(), ti.random()]
+    """
+    x = tinct.fields(source, "draw(0)", "draw(1)", wanted=["x"])["x"].astype(np.float64)
+    counts = np.histogram(x, bins=64, range=(0, 1))[0]
+    assert 0 <= x.min() and x.max() < 1
+    assert 25 < np.sum((counts - x.size / 64) ** 2) / (x.size / 64) < 115
+    for axis in range(4):
+        assert abs(np.corrcoef(x.ravel(), np.roll(x, 1, axis).ravel())[0, 1]) < 0.025
