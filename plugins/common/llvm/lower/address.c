@@ -84,10 +84,8 @@ static LLVMValueRef low_half(lowering *l, tinct_ref value, uint32_t budget)
 {
     const tinct_inst *inst = &l->body[value];
     const fact *f = fact_of(l, value);
-    if (f->shape != SHAPE_VARYING) {
-        LLVMValueRef first = LLVMBuildTrunc(l->b, scalar_of(l, value), l->i32, "");
-        return LLVMBuildAdd(l->b, splat(l, first), lane_steps(l, l->i32, f->stride), "");
-    }
+    if (f->shape != SHAPE_VARYING)
+        return in_lanes(l, LLVMBuildTrunc(l->b, scalar_of(l, value), l->i32, ""), f->stride);
     if (inst->op == TINCT_OP_CAST && tinct_type_is_integer(l->body[inst->args[0]].type))
         return convert(l, TINCT_I32, l->body[inst->args[0]].type, vector_of(l, inst->args[0]));
     if (budget &&

@@ -134,25 +134,16 @@ static bool needs_poll(const lowering *l, tinct_ref at)
     return trips > SHORT_LOOP;
 }
 
-/* Each lane's count. Not through vector_of, as the counter's range holds only inside the body. */
-static LLVMValueRef counts_of(lowering *l, tinct_ref at, LLVMValueRef counter)
-{
-    const fact *f = fact_of(l, at);
-    LLVMValueRef count = load_slot(l, counter);
-    if (is_vector(count))
-        return count;
-    int64_t stride = f->shape == SHAPE_LINEAR ? f->stride : 0;
-    return LLVMBuildAdd(l->b, splat(l, count), lane_steps(l, LLVMTypeOf(count), stride), "");
-}
-
 /* Leaves the loop unless some lane has another round to go. `counter` is NULL for a `loop`. */
 static void test_loop(lowering *l, tinct_ref at, LLVMValueRef counter)
 {
     const tinct_inst *inst = &l->body[at];
     if (fact_of(l, at)->masked) {
         if (counter) {
-            LLVMValueRef more = LLVMBuildICmp(l->b, LLVMIntSLT, counts_of(l, at, counter),
-                                              vector_of(l, inst->args[1]), "");
+            /* The counter's range holds only in the body, so this cannot use vector_of. */
+            LLVMValueRef next = in_lanes(l, load_slot(l, counter), fact_of(l, at)->stride);
+            LLVMValueRef more =
+                LLVMBuildICmp(l->b, LLVMIntSLT, next, vector_of(l, inst->args[1]), "");
             set_mask(l, LLVMBuildAnd(l->b, l->mask, more, ""));
         }
         go_on_if_any(l, l->loop->exit);

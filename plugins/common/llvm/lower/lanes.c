@@ -35,15 +35,18 @@ LLVMValueRef scalar_of(lowering *l, tinct_ref value)
                           : l->values[value];
 }
 
+LLVMValueRef in_lanes(lowering *l, LLVMValueRef held, int64_t stride)
+{
+    if (is_vector(held))
+        return held;
+    LLVMValueRef first = splat(l, held);
+    return stride ? LLVMBuildAdd(l->b, first, lane_steps(l, LLVMTypeOf(held), stride), "") : first;
+}
+
 LLVMValueRef vector_of(lowering *l, tinct_ref value)
 {
     const fact *f = fact_of(l, value);
-    LLVMValueRef held = scalar_of(l, value);
-    if (is_vector(held))
-        return held;
-    if (f->shape != SHAPE_LINEAR || is_constant(f))
-        return splat(l, held);
-    return LLVMBuildAdd(l->b, splat(l, held), lane_steps(l, LLVMTypeOf(held), f->stride), "");
+    return in_lanes(l, scalar_of(l, value), is_constant(f) ? 0 : f->stride);
 }
 
 LLVMValueRef value_as(lowering *l, tinct_ref value, bool as_vector)

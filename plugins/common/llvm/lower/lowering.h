@@ -53,6 +53,9 @@ LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result);
 /* lanes.c */
 LLVMValueRef vector_of(lowering *l, tinct_ref value);
 
+/* A vector as it is, or the one that has this scalar in lane 0. */
+LLVMValueRef in_lanes(lowering *l, LLVMValueRef held, int64_t stride);
+
 /* A vector if `as_vector`, else a scalar. */
 LLVMValueRef value_as(lowering *l, tinct_ref value, bool as_vector);
 void set_mask(lowering *l, LLVMValueRef mask);

@@ -173,8 +173,7 @@ static LLVMValueRef access_likely_linear(lowering *l, address where, LLVMValueRe
 {
     LLVMValueRef offsets = lane_offsets(l, &where);
     LLVMValueRef first = LLVMBuildExtractElement(l->b, offsets, integer(l->i32, 0), "");
-    LLVMValueRef expected =
-        LLVMBuildAdd(l->b, splat(l, first), lane_steps(l, LLVMTypeOf(first), where.stride), "");
+    LLVMValueRef expected = in_lanes(l, first, where.stride);
     LLVMValueRef agrees = LLVMBuildICmp(l->b, LLVMIntEQ, offsets, expected, "");
     bool can_mask = has_hardware(&where, l->target->masked_from);
     agrees = can_mask ? LLVMBuildOr(l->b, agrees, LLVMBuildNot(l->b, l->mask, ""), "")
