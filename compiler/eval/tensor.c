@@ -126,8 +126,12 @@ static value checked_index(evaluator *ev, value tensor, value index, uint32_t ex
         const char *format = tinct_format(ev->arena, "index {%s} is out of range for %s",
                                           tinct_type_name(index.type), describe_value(ev, tensor));
         value limit = emit_integer(ev, index.type, extent);
-        emit_site(ev, SITE_INDEX, EMIT(ev, TINCT_OP_INSIDE, TINCT_U1, index, limit),
-                  GROUP(ev, VALUE_MESSAGE, make_string(format), index));
+        value check = emit_site(ev, SITE_INDEX, EMIT(ev, TINCT_OP_INSIDE, TINCT_U1, index, limit),
+                                GROUP(ev, VALUE_MESSAGE, make_string(format), index));
+        /* The check gives the index, so that a select can defer it: see passes.h. */
+        inst_at(ev, check.ref)->order = TINCT_ORDER_RELAXED;
+        inst_at(ev, check.ref)->type = index.type;
+        index.ref = check.ref;
     }
     return index;
 }

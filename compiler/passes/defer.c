@@ -38,7 +38,7 @@ static void find_guards(deferrer *d)
     uint32_t total = 0;
     for (tinct_ref at = 0; at < d->r.old_count; at++) {
         const tinct_inst *inst = &d->r.old[at];
-        guard = is_relaxed_check(inst) ? at : guard;
+        guard = is_relaxed_check(inst) && !inst->type ? at : guard;
         bool guarded = inst->op == TINCT_OP_LOAD && inst->site == GUARDED_LOAD;
         d->uses[at].guard = guarded ? guard : TINCT_NO_REF;
         d->firsts[at] = total;
@@ -121,6 +121,26 @@ static void want_inputs(deferrer *d, tinct_ref at)
     }
 }
 
+static void make_check(rewriter *r, tinct_inst check)
+{
+    check.order = TINCT_ORDER_PLAIN;
+    check.type = TINCT_VOID;
+    rewrite_inst(r, check);
+}
+
+/* Gives the checked index, if the check has one. */
+static tinct_ref pass_check(rewriter *r, tinct_inst check, bool deferred)
+{
+    if (!deferred)
+        make_check(r, check);
+    if (!check.type)
+        return TINCT_NO_REF;
+    if (!deferred)
+        return check.args[1];
+    return BUILD(r, SELECT, check.type, check.args[0], check.args[1],
+                 rewrite_constant(r, check.type, 0));
+}
+
 static void place_checks(deferrer *d, tinct_ref select)
 {
     rewriter *r = &d->r;
@@ -134,8 +154,7 @@ static void place_checks(deferrer *d, tinct_ref select)
         tinct_ref unwanted = BUILD(r, NOT, TINCT_U1, d->uses[d->cone.items[i]].wanted);
         check.args = tinct_clone(r->p->arena, check.args, check.arg_count, sizeof *check.args);
         check.args[0] = BUILD(r, OR, TINCT_U1, unwanted, check.args[0]);
-        check.order = TINCT_ORDER_PLAIN;
-        rewrite_inst(r, check);
+        make_check(r, check);
     }
 }
 
@@ -160,10 +179,8 @@ static tinct_ref defer_inst(deferrer *d, tinct_ref at)
         carries |= pending_input(d, at, i) != NULL;
     tinct_inst inst = take_inst(r, at);
     own->pending = own->demand == DEMAND_IF_CHOSEN && (carries || inst.op == TINCT_OP_CHECK);
-    if (inst.op == TINCT_OP_CHECK) {
-        inst.order = TINCT_ORDER_PLAIN;
-        return own->pending ? TINCT_NO_REF : rewrite_inst(r, inst);
-    }
+    if (inst.op == TINCT_OP_CHECK)
+        return pass_check(r, inst, own->pending);
     if (carries && own->demand == DEMAND_ALWAYS)
         place_checks(d, at);
     if (pending_input(d, at, inst.arg_count))

@@ -20,6 +20,8 @@ enum { GUARDED_LOAD = 1 };
  * - A `check` whose `order` is TINCT_ORDER_RELAXED guards nothing but the loads, up to the next
  *   such check, whose `site` is GUARDED_LOAD. If they feed only sides of `select`s, it faults only
  *   when one of those sides is chosen.
+ * - Such a check that has a type guards no loads, but gives its second operand, an index. It is
+ *   deferred along with what uses that result, which is 0 meanwhile if the check would fail.
  * - Code may follow a jump in its region, and is dropped.
  *
  * Results are stores to the frame with tag 0, within `result_size`, which `frame_size` starts at.

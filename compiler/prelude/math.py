@@ -19,8 +19,14 @@ mat2, mat3, mat4 = [ti.types.matrix(n, n, float) for n in (2, 3, 4)]
 # Numbers, or vectors and matrices element by element.
 
 
+def _operand(x: float | list[float]) -> float:
+    """A list counts as a vector."""
+    return ti.Vector(x) if isinstance(x, (list, tuple)) else x
+
+
 def mix(x: float, y: float, a: float) -> float:
-    return x * (1.0 - a) + y * a
+    a = _operand(a)
+    return _operand(x) * (1.0 - a) + _operand(y) * a
 
 
 def clamp(x: float, xmin: float, xmax: float) -> float:
@@ -28,11 +34,11 @@ def clamp(x: float, xmin: float, xmax: float) -> float:
 
 
 def step(edge: float, x: float) -> float:
-    return ti.cast(edge <= x, float)
+    return ti.cast(_operand(edge) <= _operand(x), float)
 
 
 def smoothstep(edge0: float, edge1: float, x: float) -> float:
-    along = clamp((x - edge0) / (edge1 - edge0), 0.0, 1.0)
+    along = clamp((x - _operand(edge0)) / (edge1 - _operand(edge0)), 0.0, 1.0)
     return along * along * (3.0 - 2.0 * along)
 
 
@@ -41,7 +47,7 @@ def fract(x: float) -> float:
 
 
 def mod(x: float, y: float) -> float:
-    return x - y * ti.floor(x / y)
+    return x - y * ti.floor(_operand(x) / y)
 
 
 def sign(x: float) -> float:

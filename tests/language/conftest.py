@@ -111,12 +111,12 @@ def mismatch(found, wanted, tolerance):
 
 @pytest.fixture
 def tinct(request, tmp_path):
-    program = request.config.getoption("--tinct")
+    program, backend = request.config.getoption("--tinct"), request.config.getoption("--backend")
     program = os.path.abspath(program) if "/" in program else program
     settings = {"always_use_threads": True, "lanes": request.config.getoption("--lanes")}
-    (tmp_path / "config.json").write_text(json.dumps({"cpu": settings}))
+    (tmp_path / "config.json").write_text(json.dumps({"cpu": settings} if backend == "cpu" else {}))
     with np.errstate(all="ignore"):
-        yield Runner(program, request.config.getoption("--backend"), tmp_path)
+        yield Runner(program, backend, tmp_path)
 
 
 @pytest.fixture

@@ -116,6 +116,17 @@ def test_sides_that_are_not_taken(tinct, rng, n):
     tinct.check(source, "run", given={"x": x}, expect={"out": np.stack(out, 1), "calls": calls}, N=n)
 
 
+def test_components_that_are_not_chosen(tinct, rng):
+    v, k = rng.integers(1, 9, (67, 20), np.int32), rng.integers(-10, 30, 67, np.int32)
+    chosen = np.where((k >= 0) & (k < 20), v[np.arange(67), k % 20], 0)
+    expect = {
+        "ti.select(0 <= k < 20, v[k], 0)": chosen,
+        "ti.select(0 <= k < 20, v_[i][k], 0)": chosen,
+        "ti.select(0 <= k < 3, v.xyz[k], 0)": chosen * (k < 3),
+    }
+    tinct.check_expressions({"v": v, "k": k}, expect)
+
+
 def test_floating_point_is_ieee(tinct):
     x = np.resize(np.array([np.nan, np.inf, -0.0, 1e-40, 3, 1e8], np.float32), 256)
     byte, wide = np.arange(256).astype(np.uint8), np.arange(256) / 7

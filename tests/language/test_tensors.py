@@ -77,6 +77,8 @@ def test_math_module(tinct, rng):
     under = 1 - 1.5**2 * (1 - along**2)
     expect = {
         "tm.mix(a, b, t)": a + (b - a) * t[:, None],
+        "tm.mix([1, 2, 3], [3, 2, 1], t)": [1, 2, 3] + np.outer(t, [2, 0, -2]),
+        "tm.smoothstep([-1, -1, -1], [2, 2, 2], tm.clamp(a, [-1, -1, -1], 2))": 3 * ramp**2 - 2 * ramp**3,
         "tm.clamp(a, -0.5, t)": np.clip(a, -0.5, t[:, None]),
         "tm.step(t, a)": 1.0 * (a >= t[:, None]),
         "tm.smoothstep(-1, 2, a)": 3 * ramp**2 - 2 * ramp**3,
