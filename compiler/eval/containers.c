@@ -151,7 +151,7 @@ static value insert(evaluator *ev, const builtin_call *call)
 static value pop(evaluator *ev, const builtin_call *call)
 {
     value key = call->args[1].kind ? call->args[1] : make_integer(-1);
-    if (call->args[2].kind && !table_find(ev, call->args[0].table, key))
+    if (call->args[2].kind && !table_find(ev, call->args[0].table, need_key(ev, key)))
         return call->args[2];
     value item = get_item(ev, call->args[0], key);
     delete_item(ev, call->args[0], key);
@@ -166,7 +166,7 @@ static value search(evaluator *ev, const builtin_call *call)
     uint32_t count = 0;
     spend(ev, items->count);
     for (uint32_t k = 0; k < items->count; k++) {
-        count += values_equal(ev, items->items[k], call->args[1], false);
+        count += need_equal(ev, items->items[k], call->args[1]);
         if (count && call->variant == INDEX)
             return make_integer(k);
     }
@@ -193,7 +193,7 @@ static value dict_view(evaluator *ev, const builtin_call *call)
 
 static value dict_get(evaluator *ev, const builtin_call *call)
 {
-    const value *found = table_find(ev, call->args[0].table, call->args[1]);
+    const value *found = table_find(ev, call->args[0].table, need_key(ev, call->args[1]));
     value result = found ? *found : call->args[2].kind ? call->args[2] : NONE;
     if (call->variant)
         set_item(ev, call->args[0], call->args[1], result);

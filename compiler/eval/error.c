@@ -85,7 +85,12 @@ void spend(evaluator *ev, uint64_t steps)
     if (ev->arena->size > MAX_ARENA_BYTES)
         fail_with(ev, ERROR_LIMIT, "compile-time work is past the limit of %d MiB",
                   MAX_ARENA_BYTES >> 20);
-    if (ev->compiler->stack_base - (uintptr_t)__builtin_frame_address(0) > MAX_STACK_BYTES)
+    reserve_stack(ev, 0);
+}
+
+void reserve_stack(evaluator *ev, size_t bytes)
+{
+    if (ev->compiler->stack_base - (uintptr_t)__builtin_frame_address(0) + bytes > MAX_STACK_BYTES)
         fail_with(ev, ERROR_LIMIT, "calls, expressions or values nest past the limit");
 }
 

@@ -12,6 +12,7 @@
 
 #define MAX_CALL_DEPTH 128
 #define MAX_STACK_BYTES (320 << 10)
+#define FOREIGN_STACK_BYTES (192 << 10)
 #define MAX_STEPS 20000000  /* expressions, statements and items in one load or specialisation */
 #define MAX_UNROLLED 200000 /* iterations of static loops in one specialisation */
 #define MAX_ARENA_BYTES (1 << 30)
@@ -102,6 +103,9 @@ void check_service(evaluator *ev, tinct_status status, const tinct_error *error)
 /* Counts work against the limits, and checks the stack. */
 void spend(evaluator *ev, uint64_t steps);
 
+/* Leaves room for code that does not watch the stack, such as the parser or a backend. */
+void reserve_stack(evaluator *ev, size_t bytes);
+
 /* Runs `work`, and on an error puts the evaluator back as it was, but for any IR emitted. */
 tinct_status run_protected(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data,
                            tinct_error *error);
@@ -144,6 +148,7 @@ value apply_binary(evaluator *ev, operator_kind op, value a, value b);
 value apply_unary(evaluator *ev, operator_kind op, value a);
 value apply_select(evaluator *ev, value condition, value a, value b);
 value apply_cast(evaluator *ev, value v, tinct_type type);
+bool need_equal(evaluator *ev, value a, value b); /* an error if only the run can tell */
 
 /* A u1 scalar, for a branch. */
 value as_condition(evaluator *ev, value v);
@@ -156,6 +161,7 @@ value as_list(evaluator *ev, value iterable); /* a new one */
 
 /* The items that a slice takes from `count`: its length, with its first index and step. */
 int64_t resolve_slice(evaluator *ev, value slice, int64_t count, int64_t *start, int64_t *step);
+value need_key(evaluator *ev, value key); /* of a dict: a copy with no run-time parts */
 value get_item(evaluator *ev, value base, value key);
 void set_item(evaluator *ev, value base, value key, value item);
 void delete_item(evaluator *ev, value base, value key);

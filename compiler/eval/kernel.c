@@ -69,6 +69,7 @@ value launch_kernel(evaluator *ev, function *kernel, const value *values)
     const compiler_services *core = &ev->compiler->services;
     if (!core->launch)
         fail_unsupported(ev, "calling a kernel at the top level of this host's modules");
+    reserve_stack(ev, FOREIGN_STACK_BYTES);
     const kernel_info *info = describe_kernel(ev, kernel);
     argument_form *forms = TINCT_NEW(ev->arena, argument_form, info->parameter_count);
     void **bytes = TINCT_NEW(ev->arena, void *, info->parameter_count);

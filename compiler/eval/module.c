@@ -21,6 +21,7 @@ void run_module(evaluator *ev, scope *names, const char *path, const char *text,
 
 const node *parse_argument(evaluator *ev, const char *expression)
 {
+    reserve_stack(ev, FOREIGN_STACK_BYTES);
     ev->compiler->diagnostic = (compiler_diagnostic){.kind = ERROR_SYNTAX};
     const node *module = parse_source(ev->arena, "<argument>", expression, strlen(expression), 1);
     if (module->body.count != 1 || module->body.items[0]->kind != NODE_EXPRESSION)
@@ -174,6 +175,7 @@ static value import_sibling(evaluator *ev, const char *name)
     value module = table_get(ev, &self->modules, path);
     if (module.kind || ev->draft || !self->services.read_source)
         return module;
+    reserve_stack(ev, FOREIGN_STACK_BYTES);
     tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
     loaded_source file = {0};
     file.text = self->services.read_source(self->services.user, path, &file.size);

@@ -60,22 +60,35 @@ static value each_cast(evaluator *ev, int type, const value *operands)
     return cast_number(ev, operands[0], type);
 }
 
+/* One truth for two whole values, which is known only at run time if a number in them is. */
+static value whole_equal(evaluator *ev, value a, value b)
+{
+    if (is_number(a) && is_number(b))
+        return apply_binary(ev, OPERATOR_EQ, as_literal(ev, a), as_literal(ev, b));
+    if ((!is_sequence(a) && !is_compound(a)) || !same_shape(a, b))
+        return make_bool(values_equal(ev, a, b, false));
+    spend(ev, 1 + a.group->count);
+    value all = make_bool(true);
+    for (uint32_t k = 0; k < a.group->count && (!is_literal(all) || all.low); k++)
+        all = number_binary(ev, OPERATOR_AND, all,
+                            whole_equal(ev, a.group->items[k], b.group->items[k]));
+    return all;
+}
+
+bool need_equal(evaluator *ev, value a, value b)
+{
+    return need_truth(ev, whole_equal(ev, a, b));
+}
+
 static bool contains(evaluator *ev, value whole, value part)
 {
-    part = as_literal(ev, part);
-    if (part.kind == VALUE_SCALAR)
-        fail_with(ev, ERROR_SYNTAX, "'in' needs compile-time values");
     if (whole.kind == VALUE_DICT)
-        return table_find(ev, whole.table, part) != NULL;
+        return table_find(ev, whole.table, need_key(ev, part)) != NULL;
     if (whole.kind == VALUE_STRING)
         return strstr(whole.text, need_string(ev, part, "what is sought in a string")) != NULL;
-    for (int64_t k = 0, count = length_of(ev, whole); k < count; k++) {
-        value item = item_at(ev, whole, k);
-        if (is_number(item) && is_number(part)
-                ? need_truth(ev, apply_binary(ev, OPERATOR_EQ, item, part))
-                : values_equal(ev, item, part, false))
+    for (int64_t k = 0, count = length_of(ev, whole); k < count; k++)
+        if (need_equal(ev, item_at(ev, whole, k), part))
             return true;
-    }
     return false;
 }
 
@@ -119,7 +132,7 @@ static value compare_in_order(evaluator *ev, operator_kind op, value a, value b)
     if (a.kind == VALUE_STRING)
         return literal_binary(ev, op, make_integer(strcmp(a.text, b.text)), make_integer(0));
     for (uint32_t k = 0; k < a.group->count && k < b.group->count; k++)
-        if (!values_equal(ev, a.group->items[k], b.group->items[k], false))
+        if (!need_equal(ev, a.group->items[k], b.group->items[k]))
             return apply_binary(ev, op, a.group->items[k], b.group->items[k]);
     return literal_binary(ev, op, make_integer(a.group->count), make_integer(b.group->count));
 }
@@ -191,8 +204,10 @@ value apply_binary(evaluator *ev, operator_kind op, value a, value b)
     if (is_arithmetic(a, b) && is_arithmetic(b, a))
         return op == OPERATOR_MATMUL ? tensor_matmul(ev, as_tensor(ev, a), as_tensor(ev, b))
                                      : map_elements(ev, each_binary, op, (value[]){a, b}, 2);
-    if (op == OPERATOR_EQ || op == OPERATOR_NE)
-        return make_bool(values_equal(ev, a, b, false) == (op == OPERATOR_EQ));
+    if (op == OPERATOR_EQ)
+        return whole_equal(ev, a, b);
+    if (op == OPERATOR_NE)
+        return number_unary(ev, OPERATOR_NOT, whole_equal(ev, a, b));
     fail_with(ev, ERROR_TYPE, "'%s' cannot take %s and %s", operator_spelling(op),
               describe_value(ev, a), describe_value(ev, b));
 }

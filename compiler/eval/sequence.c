@@ -153,6 +153,19 @@ static int64_t position_in(evaluator *ev, value base, value key)
     return k < 0 ? k + count : k;
 }
 
+value need_key(evaluator *ev, value key)
+{
+    key = as_literal(ev, key);
+    if (is_number(key) && !is_literal(key))
+        fail_with(ev, ERROR_TYPE, "the key of a dict must be known at compile time");
+    if (!is_sequence(key) && !is_compound(key))
+        return key;
+    key = copy_group(ev, key);
+    for (uint32_t k = 0; k < key.group->count; k++)
+        key.group->items[k] = need_key(ev, key.group->items[k]);
+    return key;
+}
+
 value get_item(evaluator *ev, value base, value key)
 {
     switch (base.kind) {
@@ -171,7 +184,7 @@ value get_item(evaluator *ev, value base, value key)
             return get_attribute(ev, base, key.text);
         break;
     case VALUE_DICT: {
-        const value *found = table_find(ev, base.table, as_literal(ev, key));
+        const value *found = table_find(ev, base.table, need_key(ev, key));
         if (!found)
             fail_with(ev, ERROR_KEY, "the dict has no such key: %s",
                       is_literal(key) || key.kind == VALUE_STRING
@@ -213,7 +226,7 @@ static void set_slice(evaluator *ev, value list, value slice, value items)
 void set_item(evaluator *ev, value base, value key, value item)
 {
     if (base.kind == VALUE_DICT) {
-        table_set(ev, base.table, as_literal(ev, key), item);
+        table_set(ev, base.table, need_key(ev, key), item);
     } else if (base.kind == VALUE_LIST && key.kind == VALUE_SLICE) {
         set_slice(ev, base, key, item);
     } else if (base.kind == VALUE_LIST) {

@@ -123,3 +123,24 @@ def test_random_draws_are_uniform_and_independent(tinct):
     assert 25 < np.sum((counts - x.size / 64) ** 2) / (x.size / 64) < 115
     for axis in range(4):
         assert abs(np.corrcoef(x.ravel(), np.roll(x, 1, axis).ravel())[0, 1]) < 0.025
+
+
+def test_containers_of_run_time_numbers_compare_at_run_time_or_are_refused(tinct):
+    source = """
+        table = {2: 7}
+
+        @ti.kernel
+        def compare(n: ti.i32):
+            print((n, 1) == (2, 1), [n, 1] != [2, 1])
+
+        @ti.kernel
+        def look_up(n: ti.i32) -> ti.i32:
+            return table.get(n, 0)
+
+        @ti.kernel
+        def count(n: ti.i32) -> ti.i32:
+            return [1, 2].count(n)
+    """
+    assert tinct.output(source, "compare(2)", "compare(3)") == ["1 0", "0 1"]
+    assert "compile time" in tinct.error(source, "look_up(2)")
+    assert "compile-time" in tinct.error(source, "count(2)")
