@@ -255,13 +255,13 @@ static void test_seed(void *data)
 
 static bool test_seeds(tester *t, uint64_t first, uint64_t last)
 {
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGALRM};
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGALRM, SIGINT, SIGTERM};
     for (size_t k = 0; k < TINCT_COUNT(fatal); k++)
         sigaction(fatal[k], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
                   NULL);
     for (t->seed = first; t->seed <= last; t->seed++) {
-        snprintf(last_words, sizeof last_words, "seed %" PRIu64 " crashed or hung; try --show\n",
-                 t->seed);
+        snprintf(last_words, sizeof last_words,
+                 "stopped by a signal at seed %" PRIu64 "; try --show\n", t->seed);
         alarm(SECONDS_PER_STEP);
         tinct_error error;
         tinct_status status = tinct_protect(&t->arena, test_seed, t, &error);
