@@ -28,8 +28,8 @@ enum { ROW_ITEM = 8 }; /* each row has room for the widest results */
 
 static const char *const openings[FORM_COUNT] = {
     [VARYING] = "parallel 0:i64 %pairs; %k = index i64 0; %other = add i64 %k 0",
-    [SHARED] = "parallel 0:i64 %edges 0 %edges; %row = index i64 0; %column = index i64 1;"
-               "%other = mul i64 %row %edges; %k = add i64 %other %column",
+    [SHARED] = ("parallel 0:i64 %edges 0 %edges; %row = index i64 0; %column = index i64 1;"
+                "%other = mul i64 %row %edges; %k = add i64 %other %column"),
     [SERIAL] = "%k = for i64 0 %pairs; %other = add i64 %k 0",
     [CONSTANT] = "parallel 0:i64 %pairs; %k = index i64 0; %other = add i64 %k 0",
 };
