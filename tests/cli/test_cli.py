@@ -136,6 +136,17 @@ def test_ctrl_c_stops_a_kernel():
     assert process.returncode == 130
 
 
+def test_a_terminal_shows_progress():
+    screen, terminal = os.openpty()
+    with subprocess.Popen([TINCT, "run", "m.py", "scale(1):99999999999"], stderr=terminal) as process:
+        os.close(terminal)
+        shown = os.read(screen, 100)
+        process.send_signal(signal.SIGINT)
+    os.close(screen)
+    assert shown.startswith(b"\r[")
+    assert process.returncode == 130
+
+
 def test_the_example_paints():
     example = str(Path(__file__).parents[2] / "examples/marbling.py")
     tinct("run", "-DWIDTH=64", "--save", "image=a.png", example, "setup", "stir", "trace", "paint")

@@ -24,6 +24,9 @@ foreach(name launch arrays)
         ENVIRONMENT "${cache};TINCT_BACKEND=remote;TINCT_PLUGIN_PATH=${odd_plugins}")
 endforeach()
 
+if(TINCT_SANITIZE)
+    set(sanitize -fsanitize=${TINCT_SANITIZE})
+endif()
 add_test(NAME installed_example COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh
     ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER}
-    "$<$<BOOL:${TINCT_SANITIZE}>:-fsanitize=${TINCT_SANITIZE}>")
+    "${sanitize}")

@@ -111,6 +111,58 @@ static void a_missing_feature_is_named(void **state)
     tinct_runtime_destroy(runtime);
 }
 
+typedef struct ledger {
+    char printed[64];
+    size_t held, jobs;
+} ledger;
+
+static void keep_text(void *user, const char *text, size_t size)
+{
+    strncat(((ledger *)user)->printed, text, size);
+}
+
+static void *take(void *user, size_t size, size_t alignment)
+{
+    ((ledger *)user)->held += size;
+    void *memory;
+    return posix_memalign(&memory, alignment, size) ? NULL : memset(memory, 0xff, size);
+}
+
+static void give_back(void *user, void *memory, size_t size)
+{
+    ((ledger *)user)->held -= size;
+    free(memory);
+}
+
+static void run_jobs(void *user, uint32_t count, void (*job)(void *, uint32_t), void *data)
+{
+    ((ledger *)user)->jobs += count;
+    while (count--)
+        job(data, count);
+}
+
+static void the_hosts_services_are_used(void **state)
+{
+    (void)state;
+    ledger host = {0};
+    tinct_options options = {.backend = "cpu",
+                             .config = "{\"cpu\": {\"threads\": 2, \"always_use_threads\": true}}",
+                             .user = &host,
+                             .print = keep_text,
+                             .allocate = take,
+                             .deallocate = give_back,
+                             .parallel_for = run_jobs};
+    tinct_runtime *runtime;
+    OK(tinct_runtime_create(&options, &runtime));
+    MODULE(runtime, "x = ti.field(ti.i32, 4096)\nx[7] = 100\n"
+                    "@ti.kernel\ndef add(n: int):\n    for i in x:\n        x[i] += n * i\n"
+                    "    print('%s', x[7])\nadd(2)\nprint(x[4095])\n");
+    assert_string_equal(host.printed, "%s 114\n8190\n");
+    assert_true(host.held >= 4096 * sizeof(int32_t) && host.jobs);
+    tinct_runtime_destroy(runtime);
+    assert_int_equal(host.held, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +172,7 @@ int main(void)
         cmocka_unit_test(the_host_beats_the_environment_beats_the_file),
         cmocka_unit_test(wrong_settings_are_named),
         cmocka_unit_test(the_current_directory_is_not_searched),
+        cmocka_unit_test(the_hosts_services_are_used),
         cmocka_unit_test(a_missing_feature_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
