@@ -8,6 +8,11 @@ static const char PASSES[] =
     "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm),simplifycfg)";
 
+/* In a task with more accesses and branches than this, other ops counting a sixteenth, LLVM's
+ * optimising passes take more than linear time. */
+enum { HUGE_TASK = 3000 };
+static const char HUGE_PASSES[] = "function(sroa,early-cse,dce)";
+
 /* Up to this size a buffer is always worth a copy, which saves compiling the atomics. */
 enum { SMALL_BUFFER = 512 << 10 };
 
@@ -91,6 +96,22 @@ static void mark_functions(LLVMModuleRef module)
     }
 }
 
+static bool is_huge(const tinct_ir *ir)
+{
+    for (const tinct_function *task = ir->tasks.items; task < ir->tasks.items + ir->tasks.count;
+         task++) {
+        uint32_t own = task->body.count / 16;
+        for (tinct_ref at = 0; at < task->body.count; at++) {
+            tinct_op op = task->body.items[at].op;
+            own +=
+                is_access(op) || op == TINCT_OP_CHECK || tinct_ops[op].effect == TINCT_EFFECT_OPENS;
+        }
+        if (own > HUGE_TASK)
+            return true;
+    }
+    return false;
+}
+
 static void generate(llvm_unit *unit, tinct_text *out)
 {
     const codegen_settings *settings = unit->job->settings;
@@ -98,14 +119,14 @@ static void generate(llvm_unit *unit, tinct_text *out)
     generator g = {&processors[settings->level], settings->lanes, NULL};
     lower_target target = cpu_target(g.cpu);
     llvm_set_target(unit, "x86_64-unknown-linux-gnu", unit->job->target, g.cpu->features,
-                    LLVMCodeGenLevelDefault);
+                    is_huge(ir) ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
 
     lowering *l = begin_lowering(unit, &target, &g);
     task_header *tasks = TINCT_NEW(unit->arena, task_header, ir->tasks.count);
     for (uint32_t k = 0; k < ir->tasks.count; k++)
         generate_task(l, &g, k, &tasks[k]);
     mark_functions(unit->module);
-    llvm_optimise(unit, PASSES);
+    llvm_optimise(unit, is_huge(ir) ? HUGE_PASSES : PASSES);
 
     if (!unit->job->format) {
         code_header header = {CODE_MAGIC,

@@ -9,12 +9,6 @@ enum {
     MAX_VERSIONED_BODY = 600    /* instructions */
 };
 
-static bool is_access(tinct_op op)
-{
-    return op == TINCT_OP_LOAD || op == TINCT_OP_STORE || op == TINCT_OP_ATOMIC ||
-           op == TINCT_OP_CAS;
-}
-
 static double access_cost(const facts *known, const tinct_inst *inst)
 {
     const fact *offset = &known->of[inst->args[1]];

@@ -21,11 +21,6 @@ typedef struct planner {
     updates *plan;
 } planner;
 
-static bool is_access(tinct_op op)
-{
-    return tinct_ops[op].attributes == TINCT_ATTRIBUTES_ACCESS || op == TINCT_OP_ATOMIC;
-}
-
 static void list_accesses(planner *p, const tinct_ir *ir)
 {
     for (tinct_ref at = 0; at < p->known->function->body.count; at = next_live(p->known, at)) {

@@ -12,7 +12,8 @@ typedef struct open_loop {
 enum {
     FLAT_COST = 12,       /* a masked region up to this long costs less than testing its mask */
     SHORT_LOOP = 1 << 16, /* an innermost loop up to this long need not look for a cancellation */
-    SHORT_NEST = 8
+    SHORT_NEST = 8,
+    BLOCK_ACCESSES = 48
 };
 
 static LLVMValueRef no_lanes(const lowering *l)
@@ -307,9 +308,14 @@ void lower_inst(lowering *l, tinct_ref at)
     }
 }
 
+/* LLVM's scheduler takes time quadratic in the accesses of a basic block, so a long run of them is
+ * cut up by a branch that LLVM cannot remove. */
 void lower_region(lowering *l, tinct_ref begin, tinct_ref end)
 {
+    uint32_t accesses = 0;
     for (tinct_ref at = begin; at < end; at++) {
+        if (is_access(l->body[at].op) && ++accesses % BLOCK_ACCESSES == 0)
+            leave_if_stopped(l);
         if (!l->hoisted[at])
             lower_inst(l, at);
         if (tinct_ops[l->body[at].op].effect == TINCT_EFFECT_OPENS)

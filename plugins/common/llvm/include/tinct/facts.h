@@ -77,6 +77,12 @@ static inline bool is_constant(const fact *known)
     return known->range.low == known->range.high;
 }
 
+static inline bool is_access(tinct_op op)
+{
+    return op == TINCT_OP_LOAD || op == TINCT_OP_STORE || op == TINCT_OP_ATOMIC ||
+           op == TINCT_OP_CAS;
+}
+
 static inline bool is_library_maths(tinct_op op)
 {
     return op >= TINCT_OP_EXP && op <= TINCT_OP_POW;
