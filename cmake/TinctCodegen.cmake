@@ -20,6 +20,17 @@ if(TINCT_LLVM_CONFIG)
     endif()
 endif()
 
+# Sets RESULT to whether LLVM was found, and has a target such as NVPTX.
+function(tinct_llvm_has_target target result)
+    set(${result} FALSE PARENT_SCOPE)
+    if(TINCT_LLVM_FOUND)
+        tinct_ask_llvm(built --targets-built)
+        if(target IN_LIST built)
+            set(${result} TRUE PARENT_SCOPE)
+        endif()
+    endif()
+endfunction()
+
 function(tinct_link_llvm target component)
     tinct_ask_llvm(folder --libdir)
     if(TINCT_STATIC_LLVM)

@@ -1,4 +1,6 @@
 add_subdirectory(runtime)
+add_subdirectory(gpu)
 if(TINCT_LLVM_FOUND)
     add_subdirectory(llvm)
+    add_subdirectory(llvm/gpu)
 endif()

@@ -24,8 +24,8 @@ static LLVMValueRef compare_and_swap(lowering *l, tinct_order order, LLVMValueRe
                                   ordering_of(on_failure), false);
 }
 
-static LLVMValueRef update_by_retrying(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
-                                       LLVMValueRef operand)
+LLVMValueRef update_by_retrying(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                                LLVMValueRef operand)
 {
     LLVMTypeRef bits = LLVMIntTypeInContext(l->unit->context, 8 * tinct_type_size(inst->type));
     LLVMValueRef seen = new_slot(l, bits);

@@ -143,6 +143,10 @@ LLVMValueRef load_streaming(lowering *l, address where);
 LLVMAtomicOrdering ordering_of(tinct_order order);
 LLVMValueRef lower_atomic(lowering *l, tinct_ref at);
 
+/* A loop around compare-and-swap, which serves every op and type. It gives the old value. */
+LLVMValueRef update_by_retrying(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                                LLVMValueRef operand);
+
 /* reports.c */
 void lower_check(lowering *l, const tinct_inst *inst);
 void lower_print(lowering *l, const tinct_inst *inst);

@@ -1,0 +1,74 @@
+/* What the parts of the GPU lowering share. */
+#ifndef TINCT_LLVM_GPU_H
+#define TINCT_LLVM_GPU_H
+
+#include "tinct/gpu_lower.h"
+#include "tinct/lower.h"
+
+enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3 };
+
+/* The lowering's `launch` points to one of these, on the thread's stack. LLVM turns it into
+ * registers, unless a function that takes it is left uninlined. */
+typedef struct gpu_thread {
+    gpu_mailbox report; /* what the thread will write to the mailbox, if it is the first */
+    uint64_t ticks;     /* in its low half, how often the thread has asked whether to stop */
+    uint64_t stack_base;
+    gpu_arguments arguments;
+    tinct_word params[];
+} gpu_thread;
+
+/* The lowering's `backend`. */
+typedef struct generator {
+    const gpu_target *target;
+    bool recurses;
+    int64_t stack_allowance; /* how far calls may move from the first one's frame */
+    uint32_t fault_values;   /* the most that any check records */
+    uint32_t block;          /* of the task in hand */
+} generator;
+
+static inline const generator *generator_of(const lowering *l)
+{
+    return l->backend;
+}
+
+/* thread.c */
+lower_target gpu_hooks(void);
+
+/* Each of these is an i64. */
+LLVMValueRef read_thread(lowering *l, size_t offset);
+LLVMValueRef read_state(lowering *l, size_t offset);
+#define ARGUMENT(l, member) read_thread(l, offsetof(gpu_thread, arguments.member))
+
+/* These are i32. */
+LLVMValueRef thread_in_block(lowering *l);
+LLVMValueRef thread_in_grid(lowering *l);
+
+/* Starts a kernel, which returns at once if an earlier task failed. */
+void begin_kernel(lowering *l, const char *name, const facts *known);
+
+/* Leaves for `abandon` if this task should look for a cancellation, and finds one. */
+void check_mailbox(lowering *l);
+
+/* Notes why the thread gives up, with `count` i64 values, and tells the others to stop. */
+void give_up(lowering *l, gpu_halt why, uint32_t site, LLVMValueRef *values, uint32_t count);
+
+/* At the thread's end: passes on to the host why it gave up, if it did. */
+void post_report(lowering *l);
+
+/* grid.c */
+gpu_task_header lower_task(lowering *l, generator *g, uint32_t index);
+
+/* reduce.c: applies the accumulators of all the block's threads, which must all arrive. */
+void reduce_block(lowering *l);
+
+/* atomics.c */
+LLVMValueRef gpu_atomic(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                        LLVMValueRef operand);
+
+/* Rewrites the module's atomics and fences as calls, and appends the functions' text. */
+void outline_atomics(lowering *l, tinct_text *functions);
+
+/* link.c: adds `text` and the maths, and leaves only the kernels visible. */
+void link_support(llvm_unit *unit, const gpu_target *target, const char *text);
+
+#endif
