@@ -59,13 +59,17 @@ static void on_signal(int number)
     }
 }
 
+/* Each lane width meets each instruction set that this processor has. */
 static const char *config_of(tester *t, int setup)
 {
+    const char *targets[] = {"native", __builtin_cpu_supports("x86-64-v3") ? "x86-64-v3" : "native",
+                             "x86-64-v2"};
     return tinct_format(
         &t->arena,
         "{\"cache\": {\"enabled\": false}, \"cpu\": {\"lanes\": %d, \"threads\": %d, "
-        "\"always_use_threads\": true}}",
-        lane_widths[setup / THREAD_COUNTS], 1 + setup % THREAD_COUNTS);
+        "\"target\": \"%s\", \"always_use_threads\": true}}",
+        lane_widths[setup / THREAD_COUNTS], 1 + setup % THREAD_COUNTS,
+        targets[(setup + setup / THREAD_COUNTS) % 3]);
 }
 
 static tinct_runtime *opened(tester *t, tinct_runtime **runtime, const char *backend, int setup)

@@ -175,11 +175,43 @@ static void write_loop(author *a, int indent)
     w->variable_count = outer < w->variable_count ? outer : w->variable_count;
 }
 
+/* A loop over a window of a table, as in a dot product or a convolution. */
+static void write_walk(author *a, int indent)
+{
+    static const char *const lengths[] = {"3", "9", "20", "u + 8"};
+    writer *w = &a->w;
+    int outer = w->variable_count, slot = below(w, PALETTE);
+    const char *start = new_name(a), *name = new_name(a);
+    bool is_clamped = one_in(w, 2);
+    SAY(w, "%s = ", start);
+    if (is_clamped)
+        write_linear(w);
+    else
+        write_index(w, TABLE_SIZE - 20, 1);
+    begin_line(w, indent);
+    SAY(w, "for %s in range(%s, %s + ", name, start, start);
+    if (one_in(w, 4))
+        write_index(w, 20, 1);
+    else
+        SAY(w, "%s", PICK(w, lengths));
+    SAY(w, "):");
+    begin_line(w, indent + 1);
+    SAY(w, "out%d[%s] = out%d[%s] + table%d[", slot, w->own, slot, w->own, slot);
+    if (is_clamped)
+        SAY(w, "ti.min(ti.max(%s, 0), %d)]", name, TABLE_SIZE - 1);
+    else
+        SAY(w, "%s]", name);
+    declare(w, (variable){name, TINCT_I32, true});
+    if (one_in(w, 2))
+        write_block(a, indent + 1, true);
+    w->variable_count = outer;
+}
+
 static void write_statement(author *a, int indent, bool in_loop)
 {
     writer *w = &a->w;
     bool may_nest = --a->budget > 0 && indent < 5;
-    int choice = below(w, may_nest ? 18 : 11);
+    int choice = below(w, may_nest ? 20 : 11);
     begin_line(w, indent);
     if (choice < 4)
         write_assignment(a);
@@ -193,8 +225,10 @@ static void write_statement(author *a, int indent, bool in_loop)
         write_local_vector(a, indent);
     else if (choice < 15)
         write_if(a, indent, in_loop);
-    else
+    else if (choice < 18)
         write_loop(a, indent);
+    else
+        write_walk(a, indent);
 }
 
 static void write_block(author *a, int indent, bool in_loop)
