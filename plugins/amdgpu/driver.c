@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "api.h"
 
@@ -32,6 +33,25 @@ static void disconnect(gpu_driver *d)
     free(d);
 }
 
+/* Loading the runtime takes longer than all else that `auto` does, so the kernel's driver is sought
+ * first. The runtime starts threads, and does not survive being unloaded. */
+static tinct_status open_library(gpu_driver *d, tinct_error *error)
+{
+    const int flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
+    if ((d->library = dlopen(HIP_LIBRARY, flags | RTLD_NOLOAD)))
+        return TINCT_OK;
+    if (access("/dev/kfd", F_OK) && access("/dev/dxg", F_OK))
+        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
+                          "no AMD GPU driver: there is no /dev/kfd");
+    if ((d->library = dlopen(HIP_LIBRARY, flags)))
+        return TINCT_OK;
+    tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
+               "no HIP runtime of version %d, which this plugin was built for: %s",
+               HIP_VERSION_MAJOR, dlerror());
+    d->library = dlopen("/opt/rocm/lib/" HIP_LIBRARY, flags);
+    return d->library ? TINCT_OK : error->status;
+}
+
 static tinct_status load_api(gpu_driver *d, tinct_error *error)
 {
     static const tinct_gpu_symbol symbols[] = {
@@ -40,14 +60,7 @@ static tinct_status load_api(gpu_driver *d, tinct_error *error)
 #undef SYMBOL
     };
 
-    /* The runtime starts threads, and does not survive being unloaded. */
-    const int flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
-    d->library = dlopen(HIP_LIBRARY, flags);
-    if (!d->library)
-        tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
-                   "no HIP runtime of version %d, which this plugin was built for: %s",
-                   HIP_VERSION_MAJOR, dlerror());
-    if (!d->library && !(d->library = dlopen("/opt/rocm/lib/" HIP_LIBRARY, flags)))
+    if (open_library(d, error))
         return error->status;
     return tinct_gpu_find_symbols(d->library, HIP_LIBRARY, symbols, TINCT_COUNT(symbols), &d->api,
                                   error);

@@ -59,7 +59,7 @@ function(add_backend_tests name)
     add_hosted_test(${name}_workloads sh ${scripts}/workloads.sh ${tinct} hosted-${name}
         ${PROJECT_SOURCE_DIR}/bench/workloads)
     add_test(NAME gpu_${name}_commands COMMAND sh ${scripts}/commands.sh ${tinct} ${name}
-        ${here}/drivers ${PROJECT_SOURCE_DIR}/bench/workloads)
+        ${here} ${PROJECT_SOURCE_DIR}/bench/workloads)
 endfunction()
 
 function(add_target_tests name tool)

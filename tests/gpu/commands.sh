@@ -1,8 +1,8 @@
 #!/bin/sh
-# commands.sh TINCT BACKEND DRIVERS WORKLOADS: the real plugin, where there is no GPU. DRIVERS holds
-# the stand-ins, so that the result does not depend on the machine.
+# commands.sh TINCT BACKEND HOSTED WORKLOADS: what the command line does and says where there is no
+# GPU. HOSTED is the folder of the plugins that have stand-ins for their drivers.
 set -eux
-tinct=$1 backend=$2 drivers=$3 module=$4/reduce.py
+tinct=$1 backend=$2 hosted=$3 module=$4/reduce.py
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export TINCT_CACHE_DIR="$work/cache"
@@ -15,11 +15,11 @@ fails_with() {
 
 # A library that does not load stands for one that is absent.
 mkdir "$work/broken"
-for driver in "$drivers"/*; do echo >"$work/broken/$(basename "$driver")"; done
+for driver in "$hosted"/drivers/*; do echo >"$work/broken/$(basename "$driver")"; done
 export LD_LIBRARY_PATH="$work/broken"
 if [ ! -d /opt/rocm ]; then
-    "$tinct" backends | grep -A3 "^$backend" | grep -E 'no (NVIDIA driver|HIP runtime)'
-    fails_with 'no (NVIDIA driver|HIP runtime)' "$tinct" run --backend "$backend" "$module" setup
+    "$tinct" backends | grep -A3 "^$backend" | grep -E 'no (NVIDIA driver|AMD GPU driver|HIP runtime)'
+    fails_with 'no (NVIDIA driver|AMD GPU driver|HIP runtime)' "$tinct" run --backend "$backend" "$module" setup
 fi
 
 # Compiling needs no driver. A reduction is shuffles, a barrier and the hardware's atomics.
@@ -39,7 +39,9 @@ else
 fi
 fails_with "has no target 'z80'" "$tinct" compile --backend "$backend" --target z80 --emit asm "$module"
 
-export LD_LIBRARY_PATH="$drivers"
+unset LD_LIBRARY_PATH
+export TINCT_PLUGIN_PATH="$hosted"
+backend=hosted-$backend
 "$tinct" backends | grep "$backend:1: Stand-in 1"
 fails_with "no device 2" "$tinct" run --backend "$backend:2" "$module" setup
 export STANDIN_NO_DEVICE=1
