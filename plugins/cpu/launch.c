@@ -20,7 +20,7 @@ uint32_t enter_float_mode(void)
 
 void leave_float_mode(uint32_t saved)
 {
-    if (_mm_getcsr() != saved)
+    if ((saved & ~RAISED_FLAGS) != IEEE_MODE)
         _mm_setcsr(saved);
 }
 

@@ -69,8 +69,8 @@ uint32_t estimate_cost(const facts *known)
 static double cost_along(const facts *known)
 {
     wide extent = most_extent(known, known->axis);
-    return (estimate_cost(known) + 4) * (double)((extent + known->lanes - 1) / known->lanes) /
-           (double)extent;
+    wide steps = (extent + known->lanes - 1) / known->lanes;
+    return (estimate_cost(known) + 4) * (double)steps / (double)extent;
 }
 
 /* Any axis but the last must be clearly better, since the last one usually runs through memory. */

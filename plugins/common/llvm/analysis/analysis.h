@@ -9,8 +9,8 @@ typedef struct analysis {
     facts *known;
     fact *of;
     const tinct_inst *body;
-    const tinct_inst *parallel; /* NULL before it, and in serial code */
-    tinct_ref *checked_until;   /* by value: up to where a check has shown it is not negative */
+    bool in_parallel;
+    tinct_ref *checked_until; /* by value: up to where a check has shown it is not negative */
     tinct_ref open[TINCT_IR_MAX_NESTING];
     uint32_t open_count;
     tinct_ref *last_reads; /* by variable */

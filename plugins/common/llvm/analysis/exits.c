@@ -18,8 +18,8 @@ typedef struct rewriter {
     tinct_arena *arena;
     const tinct_inst *body;
     tinct_function *out;
-    tinct_ref *names; /* by old value */
-    TINCT_LIST(open_region) open;
+    tinct_ref *names;  /* by old value */
+    open_region *open; /* the innermost */
 } rewriter;
 
 static tinct_ref emit(rewriter *r, tinct_op op, tinct_type type, tinct_ref first, tinct_ref second)
@@ -70,19 +70,19 @@ static void open_at(rewriter *r, tinct_ref at)
         r->names[original] =
             emit(r, TINCT_OP_VAR, type, emit(r, TINCT_OP_GET, type, region.outer[k], 0), 0);
     }
-    TINCT_PUSH(r->arena, r->open, region);
+    *++r->open = region;
 }
 
 static void close_region(rewriter *r)
 {
-    const open_region *region = &r->open.items[--r->open.count];
+    const open_region *region = r->open--;
     for (uint32_t k = 0; k < region->count; k++)
         r->names[region->originals[k]] = region->outer[k];
 }
 
 static void hand_over(rewriter *r)
 {
-    const open_region *loop = &r->open.items[r->open.count - 1];
+    const open_region *loop = r->open;
     while (!loop->is_loop)
         loop--;
     for (uint32_t k = 0; k < loop->count; k++) {
@@ -97,7 +97,8 @@ const tinct_function *hand_over_at_exits(tinct_arena *arena, const tinct_functio
     rewriter r = {.arena = arena,
                   .body = task->body.items,
                   .out = TINCT_NEW(arena, tinct_function, 1),
-                  .names = TINCT_NEW(arena, tinct_ref, task->body.count)};
+                  .names = TINCT_NEW(arena, tinct_ref, task->body.count),
+                  .open = TINCT_NEW(arena, open_region, TINCT_IR_MAX_NESTING + 1)};
     for (tinct_ref at = 0; at < task->body.count; at++) {
         const tinct_inst *inst = &r.body[at];
         if (tinct_ops[inst->op].effect == TINCT_EFFECT_OPENS)

@@ -185,7 +185,7 @@ static void visit_load(analysis *a, tinct_ref at)
         a->of[at].shape = SHAPE_VARYING;
     else if (a->everywhere)
         a->of[at].level = a->everywhere->of[at].level;
-    else if (a->parallel && a->open_count == 1 && !a->may_stop && !inst->order &&
+    else if (a->in_parallel && a->open_count == 1 && !a->may_stop && !inst->order &&
              memory->level == LEVEL_TASK && offset->level == LEVEL_TASK &&
              a->early_loads++ < MAX_EARLY_LOADS && !is_written_in(a->body, a->open[0], inst->tag))
         a->of[at].level = LEVEL_TASK;
@@ -214,7 +214,7 @@ static void visit_effect(analysis *a, tinct_ref at)
         f->range.high = !a->of[a->body[a->open[a->open_count - 1]].args[0]].range.low;
         break;
     case TINCT_OP_FOR: visit_for(a, at); break;
-    case TINCT_OP_PARALLEL: a->parallel = inst; break;
+    case TINCT_OP_PARALLEL: a->in_parallel = true; break;
     case TINCT_OP_BREAK:
     case TINCT_OP_CONTINUE:
     case TINCT_OP_RETURN: visit_jump(a, at); break;
@@ -260,7 +260,7 @@ static facts *analyse(analysis *a, facts setting)
             a->last_reads[a->body[at].args[0]] = at;
     do {
         a->changed = false;
-        a->parallel = NULL;
+        a->in_parallel = false;
         a->may_stop = false;
         a->last_continue = 0;
         a->early_loads = 0;
@@ -268,7 +268,7 @@ static facts *analyse(analysis *a, facts setting)
         memset(a->checked_until, 0, count * sizeof *a->checked_until);
         memset(a->pinned, 0, count * sizeof *a->pinned);
         for (tinct_ref at = 0; at < count; at = next_live(a->known, at))
-            visit(a, at, setting.loop && !a->parallel);
+            visit(a, at, setting.loop && !a->in_parallel);
     } while (a->changed);
     if (setting.lanes > 1)
         study_rounds(a->known);

@@ -21,7 +21,7 @@ static double typical_value(const analysis *a, tinct_ref at)
     if (f->same != TINCT_NO_REF)
         return a->typical[f->same];
     if (inst->op == TINCT_OP_INDEX) {
-        const tinct_ref *bounds = a->parallel->args + 2 * (size_t)inst->index;
+        const tinct_ref *bounds = a->known->loop->args + 2 * (size_t)inst->index;
         return floor((a->typical[bounds[0]] + a->typical[bounds[1]]) / 2);
     }
     double x = inst->arg_count ? a->typical[inst->args[0]] : 0;
@@ -173,7 +173,7 @@ void assume_interior(analysis *a, tinct_ref at)
 {
     const tinct_inst *inst = &a->body[at];
     fact *f = &a->of[at];
-    bool is_open = a->parallel && tinct_ops[inst->op].effect == TINCT_EFFECT_PURE &&
+    bool is_open = a->in_parallel && tinct_ops[inst->op].effect == TINCT_EFFECT_PURE &&
                    !is_constant(f) && f->same == TINCT_NO_REF;
     if (is_open && inst->arg_count && is_row_index(a, inst->args[0])) {
         if (tinct_type_is_integer(inst->type) && is_widening(a, inst)) {

@@ -122,27 +122,30 @@ static range logic(tinct_op op, range x, range y)
     }
 }
 
-/* The two values between which a loop counter runs, or NULL for any other value. */
+static bool is_counter(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_FOR || inst->op == TINCT_OP_INDEX;
+}
+
+/* The two values between which a counter runs. */
 static const tinct_ref *counter_bounds(const analysis *a, const tinct_inst *inst)
 {
-    if (inst->op == TINCT_OP_FOR)
-        return inst->args;
-    return inst->op == TINCT_OP_INDEX ? a->parallel->args + 2 * (size_t)inst->index : NULL;
+    return inst->op == TINCT_OP_FOR ? inst->args : a->known->loop->args + 2 * (size_t)inst->index;
 }
 
 /* The test of a counter against its own loop's end, which need not be a constant. */
 static bool is_own_bound(const analysis *a, const tinct_inst *inst)
 {
-    if (inst->op != TINCT_OP_INSIDE)
+    if (inst->op != TINCT_OP_INSIDE || !is_counter(&a->body[inst->args[0]]))
         return false;
     const tinct_ref *bounds = counter_bounds(a, &a->body[inst->args[0]]);
-    return bounds && bounds[1] == inst->args[1] && a->of[bounds[0]].range.low >= 0;
+    return bounds[1] == inst->args[1] && a->of[bounds[0]].range.low >= 0;
 }
 
 static range range_of(const analysis *a, const tinct_inst *inst)
 {
-    const tinct_ref *bounds = counter_bounds(a, inst);
-    if (bounds) {
+    if (is_counter(inst)) {
+        const tinct_ref *bounds = counter_bounds(a, inst);
         wide low = a->of[bounds[0]].range.low;
         return (range){low, most(low, a->of[bounds[1]].range.high - 1)};
     }

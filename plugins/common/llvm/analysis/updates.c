@@ -128,8 +128,9 @@ updates *plan_updates(tinct_arena *arena, const tinct_ir *ir, const facts *known
         p.plan->of[at] = (update_plan){false, NO_ACCUMULATOR, NO_COPY};
     list_accesses(&p, ir);
     const access *all = p.accesses.items;
-    if (all)
-        qsort(p.accesses.items, p.accesses.count, sizeof *all, by_tag_then_position);
+    if (!all)
+        return p.plan;
+    qsort(p.accesses.items, p.accesses.count, sizeof *all, by_tag_then_position);
     for (uint32_t first = 0, end = 0; first < p.accesses.count; first = end) {
         while (end < p.accesses.count && all[end].inst->tag == all[first].inst->tag)
             end++;

@@ -10,7 +10,7 @@ static LLVMValueRef saturate(lowering *l, tinct_type to, LLVMValueRef x)
     LLVMTypeRef result = shaped_like(scalar_type(l, to), x);
     bool is_signed = tinct_type_is_signed(to);
     int bits = 8 * (int)tinct_type_size(to) - is_signed;
-    int64_t highest = (int64_t)(UINT64_MAX >> (64 - bits));
+    int64_t highest = (int64_t)(tinct_bits_from_integer(to, -1) >> is_signed);
     LLVMValueRef lowest = real(from, is_signed ? -ldexp(1, bits) : 0);
 
     LLVMValueRef raised =
