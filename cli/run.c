@@ -21,7 +21,7 @@ static const char HELP[] =
 typedef struct step {
     const char *text;
     tinct_call call;
-    bool compiled;
+    bool queued, compiled;
 } step;
 
 /* One CALL of the command line. */
@@ -125,13 +125,43 @@ static bool print_value(const tinct_data_type *type, const void *bytes)
     return true;
 }
 
+/* Whether a step before this one calls its kernel. */
+static bool is_repeat(const session *self, const step *wanted)
+{
+    for (const batch *next = self->batches;; next++)
+        for (const step *each = next->steps; each < next->steps + next->count; each++)
+            if (each->call.kernel == wanted->call.kernel)
+                return each != wanted;
+}
+
+/* Starts the workers on the steps from `first` on. A timed run looks no further than the next call
+ * that repeats a kernel, so that only first calls share the machine with a compiler, and those
+ * between them pay for all of it. A step's error waits for its turn. */
+static void compile_ahead(const session *self, const batch *from, step *first)
+{
+    bool timed = self->timings.stream;
+    for (const batch *next = from; next < self->batches + self->batch_count; next++) {
+        step *each = next == from ? first : next->steps;
+        for (; next->repeats && each < next->steps + next->count; each++) {
+            if (interrupted || (timed && is_repeat(self, each)))
+                return;
+            tinct_kernel_prepare_ahead(each->call.kernel, each->call.arguments, each->call.count);
+            each->queued = true;
+        }
+        if (timed && next->repeats > 1)
+            return;
+    }
+}
+
 /* Compiling comes apart from launching, so that a Ctrl-C during it is not missed. */
-static bool run_step(session *self, step *next)
+static bool run_step(session *self, const batch *within, step *next)
 {
     const tinct_call *call = &next->call;
     const tinct_data_type *type = tinct_kernel_describe(call->kernel)->result;
     void *result = type ? allocate(type->size, 1) : NULL;
     tinct_status status = TINCT_OK;
+    if (!next->compiled && !next->queued)
+        compile_ahead(self, within, next);
     if (!next->compiled)
         status = tinct_kernel_prepare(call->kernel, call->arguments, call->count);
     next->compiled = true;
@@ -161,7 +191,7 @@ static bool run_batches(session *self)
     for (batch *next = self->batches; next < self->batches + self->batch_count; next++)
         for (uint64_t round = 0; ok && round < next->repeats; round++)
             for (size_t k = 0; ok && k < next->count; k++)
-                ok = run_step(self, &next->steps[k]);
+                ok = run_step(self, next, &next->steps[k]);
     progress_hide(&self->progress);
     return ok && succeeded(tinct_runtime_synchronise(self->runtime));
 }

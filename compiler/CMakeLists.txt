@@ -12,6 +12,7 @@ add_library(tinct_compiler STATIC
     eval/expression.c eval/fields.c eval/format.c eval/kernel.c eval/lang.c eval/loop.c eval/math.c
     eval/module.c eval/number.c eval/operator.c eval/place.c eval/python.c eval/random.c
     eval/scalar.c eval/sequence.c eval/statement.c eval/tensor.c eval/types.c eval/value.c
+    eval/declared.c eval/spelling.c
     layout/data.c layout/layout.c
     ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
 target_include_directories(tinct_compiler PUBLIC ${PROJECT_SOURCE_DIR})

@@ -42,7 +42,7 @@ tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form, 
 
 void array_free(tinct_array *self)
 {
-    self->runtime->executor->deallocate(self->runtime->device, &self->buffer);
+    runtime_deallocate(self->runtime, &self->buffer);
     LIST_REMOVE(self, link);
     free(self);
 }

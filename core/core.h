@@ -10,13 +10,25 @@
 #include "discovery.h"
 #include "error.h"
 #include "system.h"
+#include "workers.h"
 
-/* Loaded code, shared by all specialisations with the same IR. */
+/* What a program is made from: a kernel's IR, or a bundle's code, or both. */
+typedef struct program_source {
+    const char *ir, *code; /* either may be NULL */
+    size_t ir_size, code_size;
+    uint64_t hash[2]; /* of the IR */
+    const char *features;
+    uint32_t result_size;
+    bool draws; /* random numbers */
+} program_source;
+
+/* Code, shared by all specialisations with the same IR. */
 typedef struct program {
     LIST_ENTRY(program) link;
     uint64_t hash[2];
     size_t users;
-    tinct_program *loaded;
+    tinct_program *loaded; /* NULL until it is finished */
+    compile_job job;
 } program;
 
 enum { PROGRAM_BUCKETS = 128 };
@@ -31,6 +43,7 @@ struct tinct_runtime {
     tinct_host host;
     tinct_arena arena;
     survey survey;
+    workers *workers;
     LIST_HEAD(, tinct_module) modules;
     LIST_HEAD(, tinct_array) arrays;
     LIST_HEAD(, program) programs[PROGRAM_BUCKETS];
@@ -148,22 +161,27 @@ const void *runtime_extension(const tinct_runtime *runtime, const char *name, ui
 tinct_status runtime_need_device(const tinct_runtime *runtime);
 tinct_status runtime_wait(tinct_runtime *runtime);
 tinct_status runtime_allocate(tinct_runtime *runtime, uint64_t size, tinct_buffer *buffer);
+void runtime_deallocate(tinct_runtime *runtime, const tinct_buffer *buffer);
 tinct_status runtime_read(tinct_runtime *runtime, void *to, uint64_t from, uint64_t size);
 tinct_status runtime_write(tinct_runtime *runtime, uint64_t to, const void *from, uint64_t size);
 
 /* program.c */
 
-/* What a plugin writes, with a terminator. It is outside the arena, since a sink must not raise. */
-typedef struct plugin_output {
-    char *bytes;
-    size_t size, capacity;
-} plugin_output;
+/* Whether it draws random numbers, and so advances its module's counter. */
+bool ir_draws(const tinct_ir *ir);
 
-/* The `write` of a sink whose user is a plugin_output. */
-tinct_status collect_output(void *user, const void *bytes, size_t size);
+/* These three need no lock. A job borrows its arguments. */
+tinct_status program_describe(tinct_arena *arena, const tinct_ir *ir, program_source *source);
+tinct_status program_check_features(const tinct_runtime *runtime, const program_source *source,
+                                    const char *name);
+compile_job program_job(const tinct_runtime *runtime, const program_source *source,
+                        const char *name, const char *target);
 
-tinct_status program_acquire(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
-                             const char *name, program **result);
+/* Compiles nothing. A program may then be started on a worker, and must be finished to run. */
+tinct_status program_acquire(tinct_runtime *runtime, const program_source *source, const char *name,
+                             program **result);
+void program_start(tinct_runtime *runtime, program *self);
+tinct_status program_finish(tinct_runtime *runtime, program *self, const char *name);
 void program_release(tinct_runtime *runtime, program *self);
 tinct_status program_emit(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
                           const char *name, const char *format, const char *target, char **text);
@@ -240,8 +258,12 @@ void kernel_forget_tree(tinct_kernel *self, uint32_t number);
 tinct_status kernel_generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_ir **ir,
                                 tinct_arena *keep, kernel_plan *plan);
 
-/* Whether it draws random numbers, and so advances its module's counter. */
-bool ir_draws(const tinct_ir *ir);
+/* The same, with the IR as text. */
+tinct_status kernel_generate(tinct_kernel *self, tinct_arena *scratch, program_source *source,
+                             tinct_arena *keep, kernel_plan *plan);
+
+/* Whether its code depends on an argument that has no default. */
+bool kernel_needs_arguments(const tinct_kernel *self);
 
 /* Finds or compiles the specialisation for the kernel's `variant`. */
 tinct_status kernel_specialise(tinct_kernel *self, specialisation **result);

@@ -70,24 +70,17 @@ tinct_status kernel_generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_
     return compiler_result(module, status, &error);
 }
 
-static bool uses_counter(const tinct_function *functions, uint32_t count)
+tinct_status kernel_generate(tinct_kernel *self, tinct_arena *scratch, program_source *source,
+                             tinct_arena *keep, kernel_plan *plan)
 {
-    for (uint32_t k = 0; k < count; k++)
-        for (tinct_ref at = 0; at < functions[k].body.count; at++)
-            if (functions[k].body.items[at].op == TINCT_OP_COUNTER)
-                return true;
-    return false;
-}
-
-bool ir_draws(const tinct_ir *ir)
-{
-    return uses_counter(ir->tasks.items, ir->tasks.count) ||
-           uses_counter(ir->functions.items, ir->functions.count);
+    tinct_ir *ir;
+    tinct_status status = kernel_generate_ir(self, scratch, &ir, keep, plan);
+    return status ? status : program_describe(scratch, ir, source);
 }
 
 typedef struct specialising {
     tinct_kernel *kernel;
-    tinct_ir *ir;
+    program_source source;
     kernel_plan plan;
     specialisation *made;
 } specialising;
@@ -99,15 +92,14 @@ static void make_specialisation(void *data)
     tinct_kernel *kernel = job->kernel;
     tinct_module *module = kernel->module;
     tinct_arena *arena = &module->arena;
-    const tinct_ir *ir = job->ir;
     size_t result_size = kernel->info.result ? kernel->info.result->size : 0;
     specialisation *self = TINCT_NEW(arena, specialisation, 1);
     *self = (specialisation){.variant = kernel->variant,
                              .plan = job->plan,
                              .words = TINCT_NEW(arena, tinct_word, job->plan.slot_count),
-                             .result = tinct_alloc(arena, result_size + ir->result_size, 1),
+                             .result = tinct_alloc(arena, result_size + job->source.result_size, 1),
                              .seed = compiler_options(module->compiler)->random_seed,
-                             .draws = ir_draws(ir)};
+                             .draws = job->source.draws};
     self->variant.arguments =
         tinct_clone(arena, kernel->forms, kernel->info.parameter_count, sizeof *kernel->forms);
     for (uint32_t k = 0; k < self->plan.slot_count; k++) {
@@ -120,19 +112,18 @@ static void make_specialisation(void *data)
     job->made = self;
 }
 
-__attribute__((cold)) static tinct_status compile(tinct_kernel *self, specialisation **result)
+__attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialisation **result)
 {
     tinct_module *module = self->module;
     tinct_arena scratch = {0};
     specialising job = {.kernel = self};
     tinct_status status = runtime_need_device(module->runtime);
     if (!status)
-        status = kernel_generate_ir(self, &scratch, &job.ir, &module->arena, &job.plan);
+        status = kernel_generate(self, &scratch, &job.source, &module->arena, &job.plan);
     if (!status)
         status = attempt(&module->arena, make_specialisation, &job);
     if (!status)
-        status =
-            program_acquire(module->runtime, &scratch, job.ir, self->info.name, &job.made->program);
+        status = program_acquire(module->runtime, &job.source, self->info.name, &job.made->program);
     tinct_arena_free(&scratch);
     *result = job.made;
     return status;
@@ -149,7 +140,8 @@ static bool same_variant(const kernel_variant *a, const kernel_variant *b)
     return a->may_alias == b->may_alias && a->wide == b->wide;
 }
 
-tinct_status kernel_specialise(tinct_kernel *self, specialisation **result)
+/* Its program may be unfinished. */
+static tinct_status find_specialisation(tinct_kernel *self, specialisation **result)
 {
     specialisation **link = &self->specialisations;
     while (*link && !same_variant(&(*link)->variant, &self->variant))
@@ -158,14 +150,56 @@ tinct_status kernel_specialise(tinct_kernel *self, specialisation **result)
     if (found) {
         *link = found->next;
     } else {
-        tinct_status status = compile(self, &found);
+        tinct_status status = generate(self, &found);
         if (status)
             return status;
     }
     found->next = self->specialisations;
     self->specialisations = *result = found;
-    self->settled = self->only_values ? found : NULL;
     return TINCT_OK;
+}
+
+tinct_status kernel_specialise(tinct_kernel *self, specialisation **result)
+{
+    tinct_status status = find_specialisation(self, result);
+    if (!status)
+        status = program_finish(self->module->runtime, (*result)->program, self->info.name);
+    self->settled = !status && self->only_values ? *result : NULL;
+    return status;
+}
+
+tinct_status tinct_kernel_prepare_ahead(tinct_kernel *kernel, const tinct_value *arguments,
+                                        size_t count)
+{
+    tinct_runtime *runtime = kernel->module->runtime;
+    specialisation *made;
+    runtime_lock(runtime);
+    tinct_status status = bind_arguments(kernel, arguments, count, true);
+    if (!status && !(status = find_specialisation(kernel, &made)))
+        program_start(runtime, made->program);
+    return runtime_unlock(runtime, status);
+}
+
+bool kernel_needs_arguments(const tinct_kernel *self)
+{
+    for (uint32_t k = 0; k < self->source->parameter_count; k++) {
+        const parameter_info *parameter = &self->source->parameters[k];
+        bool open = parameter->kind == ARGUMENT_ARRAY
+                        ? !self->module->ir && (!parameter->type || parameter->ndim < 0)
+                        : parameter->kind == ARGUMENT_TEMPLATE;
+        if (open && !parameter->fallback)
+            return true;
+    }
+    return false;
+}
+
+tinct_status tinct_module_prepare_ahead(tinct_module *module)
+{
+    tinct_status status = TINCT_OK;
+    for (size_t k = 0; k < module->info.kernel_count && !status; k++)
+        if (!kernel_needs_arguments(module->info.kernels[k]))
+            status = tinct_kernel_prepare_ahead(module->info.kernels[k], NULL, 0);
+    return status;
 }
 
 tinct_status tinct_kernel_prepare(tinct_kernel *kernel, const tinct_value *arguments, size_t count)

@@ -134,7 +134,7 @@ void module_free(tinct_module *self)
         kernel_free(self->kernels.items[k]);
     for (uint32_t k = 0; k < self->trees.count; k++)
         if (self->trees.items[k].allocated)
-            runtime->executor->deallocate(runtime->device, &self->trees.items[k].buffer);
+            runtime_deallocate(runtime, &self->trees.items[k].buffer);
     if (self->compiler)
         compiler_destroy(self->compiler);
     LIST_REMOVE(self, link);

@@ -7,96 +7,142 @@
 
 #include "core.h"
 
-typedef struct submission {
+static bool uses_counter(const tinct_function *functions, uint32_t count)
+{
+    for (uint32_t k = 0; k < count; k++)
+        for (tinct_ref at = 0; at < functions[k].body.count; at++)
+            if (functions[k].body.items[at].op == TINCT_OP_COUNTER)
+                return true;
+    return false;
+}
+
+bool ir_draws(const tinct_ir *ir)
+{
+    return uses_counter(ir->tasks.items, ir->tasks.count) ||
+           uses_counter(ir->functions.items, ir->functions.count);
+}
+
+typedef struct printing {
+    tinct_arena *arena;
     const tinct_ir *ir;
-    const char *features; /* NULL if any will do */
-    tinct_text text;
-    const char *missing;
-} submission;
+    program_source *source;
+} printing;
 
 static void print_ir(void *data)
 {
-    submission *job = data;
-    if (job->features)
-        job->missing = tinct_ir_missing_feature(job->text.arena, job->ir, job->features);
-    tinct_ir_print(&job->text, job->ir);
+    const printing *job = data;
+    tinct_text text = {.arena = job->arena};
+    tinct_ir_print(&text, job->ir);
+    XXH128_hash_t hash = XXH3_128bits(text.chars, text.size);
+    *job->source = (program_source){.ir = text.chars,
+                                    .ir_size = text.size,
+                                    .hash = {hash.low64, hash.high64},
+                                    .features = tinct_ir_features(job->arena, job->ir),
+                                    .result_size = job->ir->result_size,
+                                    .draws = ir_draws(job->ir)};
 }
 
-static tinct_status make_request(const tinct_runtime *runtime, tinct_arena *scratch,
-                                 const tinct_ir *ir, const char *features,
-                                 tinct_compile_request *request)
+tinct_status program_describe(tinct_arena *arena, const tinct_ir *ir, program_source *source)
 {
-    submission job = {ir, features, {.arena = scratch}, NULL};
-    tinct_status status = attempt(scratch, print_ir, &job);
-    if (!status && job.missing)
-        return report(TINCT_ERROR_UNSUPPORTED,
-                      "the kernel %s needs the feature %s, which the backend %s lacks",
-                      request->name, job.missing, runtime->info.backend);
-    request->header = (tinct_header)TINCT_HEADER(tinct_compile_request);
-    request->ir = job.text.chars;
-    request->ir_size = job.text.size;
-    return status;
+    return attempt(arena, print_ir, &(printing){arena, ir, source});
 }
 
-tinct_status collect_output(void *user, const void *bytes, size_t size)
+static bool has_word(const char *words, const char *word, size_t size)
 {
-    plugin_output *self = user;
-    if (self->capacity - self->size <= size) {
-        size_t capacity = 2 * self->size + size + 1;
-        char *larger = realloc(self->bytes, capacity);
-        if (!larger)
-            return TINCT_ERROR_MEMORY;
-        self->bytes = larger;
-        self->capacity = capacity;
-    }
-    if (size)
-        memcpy(self->bytes + self->size, bytes, size);
-    self->size += size;
-    self->bytes[self->size] = '\0';
+    for (size_t length; *(words += strspn(words, " ")); words += length)
+        if ((length = strcspn(words, " ")) == size && !memcmp(words, word, size))
+            return true;
+    return false;
+}
+
+tinct_status program_check_features(const tinct_runtime *runtime, const program_source *source,
+                                    const char *name)
+{
+    size_t size;
+    for (const char *word = source->features; *(word += strspn(word, " ")); word += size)
+        if (!has_word(runtime->info.features, word, size = strcspn(word, " ")))
+            return report(TINCT_ERROR_UNSUPPORTED,
+                          "the kernel %s needs the feature %.*s, which the backend %s lacks", name,
+                          (int)size, word, runtime->info.backend);
     return TINCT_OK;
 }
 
-static tinct_status compile_and_load(tinct_runtime *runtime, const tinct_compile_request *request,
-                                     tinct_program **loaded)
+compile_job program_job(const tinct_runtime *runtime, const program_source *source,
+                        const char *name, const char *target)
 {
-    const tinct_program_table *table = runtime->plugin->program;
-    plugin_output code = {0};
-    tinct_error error = {0};
-    tinct_status status =
-        table->compile(runtime->device, request, &(tinct_sink){&code, collect_output}, &error);
-    if (!status)
-        status = table->load(runtime->device, code.bytes, code.size, loaded, &error);
-    free(code.bytes);
-    if (status)
-        return report(status, "the backend %s cannot compile %s: %s", runtime->info.backend,
-                      request->name, error.message);
-    return TINCT_OK;
+    return (compile_job){.table = runtime->plugin->program,
+                         .device = runtime->device,
+                         .request = {TINCT_HEADER(tinct_compile_request), source->ir,
+                                     source->ir_size, target, name}};
 }
 
-tinct_status program_acquire(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
-                             const char *name, program **result)
+/* It has its own copies of the IR and the name, since it may outlive their module. */
+static program *program_create(const tinct_runtime *runtime, program_source source,
+                               const char *name)
 {
-    tinct_compile_request request = {.name = name};
-    tinct_status status = make_request(runtime, scratch, ir, runtime->info.features, &request);
+    program *self = calloc(1, sizeof *self + source.ir_size + 1 + strlen(name) + 1);
+    if (!self)
+        return NULL;
+    char *ir = (char *)(self + 1), *own_name = ir + source.ir_size + 1;
+    if (source.ir)
+        source.ir = memcpy(ir, source.ir, source.ir_size);
+    memcpy(own_name, name, strlen(name) + 1);
+    memcpy(self->hash, source.hash, sizeof self->hash);
+    self->job = program_job(runtime, &source, own_name, NULL);
+    return self;
+}
+
+tinct_status program_acquire(tinct_runtime *runtime, const program_source *source, const char *name,
+                             program **result)
+{
+    tinct_status status = program_check_features(runtime, source, name);
     if (status)
         return status;
-    XXH128_hash_t hash = XXH3_128bits(request.ir, request.ir_size);
-    size_t bucket = hash.low64 % PROGRAM_BUCKETS;
+    size_t bucket = source->hash[0] % PROGRAM_BUCKETS;
     program *self = LIST_FIRST(&runtime->programs[bucket]);
-    while (self && (self->hash[0] != hash.low64 || self->hash[1] != hash.high64))
+    while (self && (memcmp(self->hash, source->hash, sizeof self->hash) != 0 ||
+                    self->job.request.ir_size != source->ir_size))
         self = LIST_NEXT(self, link);
     if (!self) {
-        if (!(self = malloc(sizeof *self)))
+        if (!(self = program_create(runtime, *source, name)))
             return report_no_memory();
-        *self = (program){.hash = {hash.low64, hash.high64}};
-        if ((status = compile_and_load(runtime, &request, &self->loaded))) {
-            free(self);
-            return status;
-        }
         LIST_INSERT_HEAD(&runtime->programs[bucket], self, link);
     }
     self->users++;
+    tinct_error error = {0};
+    if (source->code && !self->loaded &&
+        (status = self->job.table->load(runtime->device, source->code, source->code_size,
+                                        &self->loaded, &error))) {
+        self->loaded = NULL;
+        program_release(runtime, self);
+        return report(status, "the backend %s cannot load %s: %s", runtime->info.backend, name,
+                      error.message);
+    }
     *result = self;
+    return TINCT_OK;
+}
+
+void program_start(tinct_runtime *runtime, program *self)
+{
+    if (!self->loaded)
+        job_start(runtime->workers, &self->job);
+}
+
+tinct_status program_finish(tinct_runtime *runtime, program *self, const char *name)
+{
+    if (self->loaded)
+        return TINCT_OK;
+    compile_job *job = &self->job;
+    tinct_program *loaded = NULL;
+    tinct_status status = job_finish(runtime->workers, job);
+    if (!status)
+        status = job->table->load(runtime->device, job->code.bytes, job->code.size, &loaded,
+                                  &job->error);
+    job_end(runtime->workers, job);
+    if (status)
+        return report(status, "the backend %s cannot compile %s: %s", runtime->info.backend, name,
+                      job->error.message);
+    self->loaded = loaded;
     return TINCT_OK;
 }
 
@@ -104,7 +150,9 @@ void program_release(tinct_runtime *runtime, program *self)
 {
     if (--self->users)
         return;
-    runtime->plugin->program->release(runtime->device, self->loaded);
+    job_end(runtime->workers, &self->job);
+    if (self->loaded)
+        runtime->plugin->program->release(runtime->device, self->loaded);
     LIST_REMOVE(self, link);
     free(self);
 }
@@ -112,21 +160,20 @@ void program_release(tinct_runtime *runtime, program *self)
 tinct_status program_emit(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
                           const char *name, const char *format, const char *target, char **text)
 {
-    bool plain = !strcmp(format, "ir");
-    tinct_compile_request request = {.name = name, .target = target};
-    const char *features = plain || target ? NULL : runtime->info.features;
-    tinct_status status = make_request(runtime, scratch, ir, features, &request);
-    if (status || plain)
-        return status ? status : hand_over(request.ir, text);
-    if (!runtime->plugin->program->export_as)
+    program_source source;
+    tinct_status status = program_describe(scratch, ir, &source);
+    if (status || !strcmp(format, "ir"))
+        return status ? status : hand_over(source.ir, text);
+    if (!target && (status = program_check_features(runtime, &source, name)))
+        return status;
+    compile_job job = program_job(runtime, &source, name, target);
+    if (!job.table->export_as)
         return report(TINCT_ERROR_UNSUPPORTED, "the backend %s cannot emit %s",
                       runtime->info.backend, format);
-    plugin_output listing = {0};
-    tinct_error error = {0};
-    status = runtime->plugin->program->export_as(runtime->device, &request, format,
-                                                 &(tinct_sink){&listing, collect_output}, &error);
-    status = status ? report(status, "%s", error.message)
-                    : hand_over(listing.bytes ? listing.bytes : "", text);
-    free(listing.bytes);
+    status = job.table->export_as(job.device, &job.request, format,
+                                  &(tinct_sink){&job.code, collect_output}, &job.error);
+    status = status ? report(status, "%s", job.error.message)
+                    : hand_over(job.code.bytes ? job.code.bytes : "", text);
+    free(job.code.bytes);
     return status;
 }

@@ -119,7 +119,8 @@ static tinct_status start(tinct_runtime *self)
 {
     if (!self->options.allocate != !self->options.deallocate)
         return report(TINCT_ERROR_ARGUMENT, "give both `allocate` and `deallocate`, or neither");
-    if (!(self->lock = lock_create()))
+    if (!(self->lock = unforked_allocate(sizeof(pthread_mutex_t))) ||
+        !(self->workers = workers_create()))
         return report_no_memory();
     self->host = services_for(self);
     tinct_status status = survey_start(&self->survey, &self->arena, &self->options);
@@ -152,9 +153,10 @@ void tinct_runtime_destroy(tinct_runtime *runtime)
         module_free(LIST_FIRST(&runtime->modules));
     while (!LIST_EMPTY(&runtime->arrays))
         array_free(LIST_FIRST(&runtime->arrays));
+    workers_destroy(runtime->workers);
     if (runtime->plugin)
         runtime->plugin->close(runtime->device);
-    lock_destroy(runtime->lock);
+    unforked_free(runtime->lock, sizeof(pthread_mutex_t));
     tinct_arena_free(&runtime->arena);
     free(runtime);
 }
@@ -193,6 +195,11 @@ tinct_status runtime_allocate(tinct_runtime *runtime, uint64_t size, tinct_buffe
         return status;
     status = runtime->executor->allocate(runtime->device, size, size, buffer, &error);
     return device_result(status, &error);
+}
+
+void runtime_deallocate(tinct_runtime *runtime, const tinct_buffer *buffer)
+{
+    runtime->executor->deallocate(runtime->device, buffer);
 }
 
 tinct_status runtime_read(tinct_runtime *runtime, void *to, uint64_t from, uint64_t size)

@@ -85,10 +85,10 @@ tinct_status staging_fetch(tinct_kernel *self, const kernel_plan *plan)
 
 void staging_free(tinct_kernel *self)
 {
-    const tinct_runtime *runtime = self->module->runtime;
+    tinct_runtime *runtime = self->module->runtime;
     for (uint32_t k = 0; k < self->source->parameter_count; k++) {
         if (self->bindings[k].staged)
-            runtime->executor->deallocate(runtime->device, &self->bindings[k].staging);
+            runtime_deallocate(runtime, &self->bindings[k].staging);
         self->bindings[k].staged = false;
     }
 }

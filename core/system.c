@@ -5,28 +5,36 @@
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The kernel zeroes the page in a child, and zeros are an unlocked mutex. Unlike pthread_atfork
- * that needs no list of runtimes, and fork does not wait for a long kernel. */
-pthread_mutex_t *lock_create(void)
+/* Unlike pthread_atfork this needs no list of runtimes, and fork does not wait for a long kernel.
+ */
+void *unforked_allocate(size_t size)
 {
-    void *page = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED)
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
         return NULL;
-    madvise(page, sizeof(pthread_mutex_t), MADV_WIPEONFORK);
-    return page;
+    madvise(pages, size, MADV_WIPEONFORK);
+    return pages;
 }
 
-void lock_destroy(pthread_mutex_t *lock)
+void unforked_free(void *memory, size_t size)
 {
-    if (lock)
-        munmap(lock, sizeof(pthread_mutex_t));
+    if (memory)
+        munmap(memory, size);
+}
+
+int core_count(int most)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores))
+        return most; /* there are more than the set can hold */
+    return CPU_COUNT(&cores) < most ? CPU_COUNT(&cores) : most;
 }
 
 const char *environment(const char *name)

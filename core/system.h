@@ -6,9 +6,13 @@
 
 #include "tinct/arena.h"
 
-/* A mutex that the child of a fork finds unlocked. NULL if there is no memory. */
-pthread_mutex_t *lock_create(void);
-void lock_destroy(pthread_mutex_t *lock);
+/* Zeros, which the child of a fork finds zero again: so a mutex there is unlocked. NULL if there is
+ * no memory. */
+void *unforked_allocate(size_t size);
+void unforked_free(void *memory, size_t size);
+
+/* How many cores this thread may run on, from 1 to `most`. */
+int core_count(int most);
 
 /* The variable's value, or NULL if it is unset or empty, or the process is privileged. */
 const char *environment(const char *name);

@@ -67,7 +67,7 @@ static void on_destroy_tree(void *user, const tree_info *info)
         return;
     tree *gone = &self->trees.items[info->number];
     if (gone->allocated)
-        self->runtime->executor->deallocate(self->runtime->device, &gone->buffer);
+        runtime_deallocate(self->runtime, &gone->buffer);
     *gone = (tree){0};
     for (uint32_t k = 0; k < self->kernels.count; k++)
         kernel_forget_tree(self->kernels.items[k], info->number);

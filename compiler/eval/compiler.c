@@ -31,8 +31,8 @@ const compiler_diagnostic *compiler_last_error(const compiler *self)
     return &self->diagnostic;
 }
 
-static tinct_status enter(compiler *self, tinct_arena *arena,
-                          void (*work)(evaluator *ev, void *data), void *data, tinct_error *error)
+tinct_status enter_compiler(compiler *self, tinct_arena *arena,
+                            void (*work)(evaluator *ev, void *data), void *data, tinct_error *error)
 {
     frame top = {.scope = self->main};
     evaluator ev = {.compiler = self, .arena = arena, .frame = &top};
@@ -140,7 +140,7 @@ tinct_status compiler_load(compiler *self, const char *path, const char *text, s
                            const module_info **module, tinct_error *error)
 {
     loading job = {path, text, size, overrides, .override_count = override_count};
-    tinct_status status = enter(self, &self->arena, load, &job, error);
+    tinct_status status = enter_compiler(self, &self->arena, load, &job, error);
     *module = job.module;
     return status;
 }
@@ -172,7 +172,7 @@ tinct_status compiler_constant(compiler *self, const char *expression, uint32_t 
                                tinct_error *error)
 {
     constant_job job = {.text = expression};
-    tinct_status status = enter(self, &self->arena, find_constant, &job, error);
+    tinct_status status = enter_compiler(self, &self->arena, find_constant, &job, error);
     *constant = job.constant;
     return status;
 }
@@ -188,7 +188,7 @@ tinct_status compiler_convert(compiler *self, uint32_t constant, const data_type
 {
     tinct_arena scratch = {0};
     constant_job job = {.constant = constant, .type = type, .bytes = bytes};
-    tinct_status status = enter(self, &scratch, convert_constant, &job, error);
+    tinct_status status = enter_compiler(self, &scratch, convert_constant, &job, error);
     tinct_arena_free(&scratch);
     return status;
 }
@@ -246,7 +246,7 @@ tinct_status compiler_parse_call(compiler *self, const char *call, tinct_arena *
                                  tinct_error *error)
 {
     call_job job = {.text = call, .arena = arena};
-    tinct_status status = enter(self, &self->arena, parse_call, &job, error);
+    tinct_status status = enter_compiler(self, &self->arena, parse_call, &job, error);
     status = status == TINCT_OK ? tinct_protect(arena, copy_constants, &job, error) : status;
     *kernel = job.kernel;
     *constants = job.constants;
@@ -308,7 +308,7 @@ tinct_status compiler_specialise(compiler *self, const kernel_variant *variant,
                                  kernel_plan *plan, tinct_error *error)
 {
     specialising job = {.variant = variant, .keep = keep, .plan = plan};
-    tinct_status status = enter(self, scratch, specialise, &job, error);
+    tinct_status status = enter_compiler(self, scratch, specialise, &job, error);
     *ir = job.ir;
     return status == TINCT_OK ? tinct_protect(keep, keep_plan, &job, error) : status;
 }

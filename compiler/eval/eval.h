@@ -46,7 +46,8 @@ struct compiler {
     TINCT_LIST(value) constants;
     table constant_numbers; /* for each value, a list of the constants that equal it */
     table constant_texts;   /* expressions whose constants are known */
-    uint32_t device_reads;  /* by the top level, of elements and results */
+    bool has_declared_paths;
+    uint32_t device_reads; /* by the top level, of elements and results */
     TINCT_LIST(layout_tree *) trees;
     layout_tree *open_tree; /* what ti.root adds to */
     position launched_at;   /* the call at the top level that the core is serving */
@@ -90,6 +91,14 @@ struct evaluator {
     const node *static_call; /* the last call of ti.static to have ended */
     uint32_t steps;
 };
+
+/* compiler.c. Runs `work` as one call into the compiler, with its working memory in `arena`. */
+tinct_status enter_compiler(compiler *self, tinct_arena *arena,
+                            void (*work)(evaluator *ev, void *data), void *data,
+                            tinct_error *error);
+
+/* declared.c. Turns each path that has been declared, such as "a[1].pos", into one name. */
+void join_declared_paths(evaluator *ev, node *expression);
 
 /* error.c */
 

@@ -26,6 +26,8 @@ const node *parse_argument(evaluator *ev, const char *expression)
     const node *module = parse_source(ev->arena, "<argument>", expression, strlen(expression), 1);
     if (module->body.count != 1 || module->body.items[0]->kind != NODE_EXPRESSION)
         fail_with(ev, ERROR_SYNTAX, "'%s' is not an expression", expression);
+    if (ev->compiler->has_declared_paths)
+        join_declared_paths(ev, module->body.items[0]->value);
     return module->body.items[0]->value;
 }
 

@@ -26,6 +26,7 @@ typedef struct code_header {
 #ifdef __x86_64__
 /* Each runs those before it. */
 static const char *const targets[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+const char *const usual_targets[] = {"x86-64-v4", "x86-64-v3", "x86-64-v2", NULL};
 
 static size_t native_level(void)
 {
@@ -40,6 +41,7 @@ static size_t native_level(void)
 }
 #else
 static const char *const targets[] = {CC_PROCESSOR};
+const char *const usual_targets[] = {CC_PROCESSOR, NULL};
 
 static size_t native_level(void)
 {

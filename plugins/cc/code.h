@@ -14,6 +14,9 @@ struct tinct_program {
 /* The most that this machine can run. */
 const char *native_target(void);
 
+/* For a bundle: best first, with NULL after the last. */
+extern const char *const usual_targets[];
+
 /* These two raise. */
 void check_target(tinct_arena *arena, const char *target);
 tinct_text pack_code(const tinct_text *library, const char *target);

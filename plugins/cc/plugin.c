@@ -5,6 +5,7 @@
 #include "code.h"
 #include "device.h"
 #include "tinct/settings.h"
+#include "tinct/targets.h"
 
 enum { RANK = 10, MOST_THREADS = 1024 };
 
@@ -84,6 +85,10 @@ static tinct_cache_counts count_cache(tinct_device *device)
 static const void *extension(const char *name, uint32_t version)
 {
     static const tinct_cache_extension cache = {TINCT_HEADER(tinct_cache_extension), count_cache};
+    static const tinct_targets_extension usual = {TINCT_HEADER(tinct_targets_extension),
+                                                  usual_targets};
+    if (!strcmp(name, TINCT_TARGETS_EXTENSION) && version == TINCT_TARGETS_EXTENSION_VERSION)
+        return &usual;
     if (!strcmp(name, TINCT_CACHE_EXTENSION) && version == TINCT_CACHE_EXTENSION_VERSION)
         return &cache;
     if (!strcmp(name, TINCT_SOURCE_EXTENSION) && version == TINCT_SOURCE_EXTENSION_VERSION)

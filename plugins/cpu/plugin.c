@@ -8,6 +8,7 @@
 #include "tinct/codegen.h"
 #include "tinct/machine.h"
 #include "tinct/settings.h"
+#include "tinct/targets.h"
 
 static const char *const targets[] = {TARGET_NAMES};
 
@@ -165,9 +166,14 @@ static tinct_cache_counts count_cache(tinct_device *device)
 static const void *extension(const char *name, uint32_t version)
 {
     static const tinct_cache_extension cache = {TINCT_HEADER(tinct_cache_extension), count_cache};
-    return strcmp(name, TINCT_CACHE_EXTENSION) == 0 && version == TINCT_CACHE_EXTENSION_VERSION
-               ? &cache
-               : NULL;
+    static const char *const best_first[] = {"x86-64-v4", "x86-64-v3", "x86-64-v2", NULL};
+    static const tinct_targets_extension usual = {TINCT_HEADER(tinct_targets_extension),
+                                                  best_first};
+    if (strcmp(name, TINCT_TARGETS_EXTENSION) == 0 && version == TINCT_TARGETS_EXTENSION_VERSION)
+        return &usual;
+    if (strcmp(name, TINCT_CACHE_EXTENSION) == 0 && version == TINCT_CACHE_EXTENSION_VERSION)
+        return &cache;
+    return NULL;
 }
 
 const tinct_plugin *tinct_plugin_entry(void)

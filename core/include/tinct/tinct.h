@@ -378,7 +378,15 @@ tinct_status tinct_launch(tinct_kernel *kernel, const tinct_value *arguments, si
  * or the number of axes open, need an argument. */
 tinct_status tinct_kernel_prepare(tinct_kernel *kernel, const tinct_value *arguments, size_t count);
 
-/* The same kernel as text: `format` is "ir", or one of the backend's such as "llvm" and "asm".
+/* The same, but it returns once the kernel is queued for the runtime's pool of workers. A launch
+ * waits only for its own kernel, and brings any error of the backend's. */
+tinct_status tinct_kernel_prepare_ahead(tinct_kernel *kernel, const tinct_value *arguments,
+                                        size_t count);
+
+/* Queues every kernel that needs no argument for that. */
+tinct_status tinct_module_prepare_ahead(tinct_module *module);
+
+/* A kernel as text: `format` is "ir", or one of the backend's such as "llvm" and "asm".
  * `target` is NULL for the device's own. Release the text with free(). */
 tinct_status tinct_kernel_emit(tinct_kernel *kernel, const tinct_value *arguments, size_t count,
                                const char *format, const char *target, char **text);

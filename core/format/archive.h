@@ -1,0 +1,53 @@
+/*
+ * The framing that bundles and traces share: a signature, then checksummed records of JSON and
+ * data, then an empty record. It is the same in every version; docs/bundles.md lays it out.
+ */
+#ifndef TINCT_CORE_ARCHIVE_H
+#define TINCT_CORE_ARCHIVE_H
+
+#include <stdio.h>
+
+#include "json.h"
+
+/* The newest version of both formats. It rises only if an older reader would misread every file. */
+#define ARCHIVE_VERSION 1
+
+typedef enum archive_kind { ARCHIVE_BUNDLE = 'B', ARCHIVE_TRACE = 'T' } archive_kind;
+
+typedef struct span {
+    const char *bytes;
+    uint64_t size;
+} span;
+
+/* Whether it starts as an archive does, and as no text can. */
+bool looks_like_archive(span contents);
+
+/* Writing. A failure is left in the stream, for ferror. */
+
+typedef struct archive_writer {
+    FILE *file;
+    uint64_t chain; /* the latest checksum, which the next one covers */
+} archive_writer;
+
+archive_writer archive_start(FILE *file, archive_kind kind);
+
+/* The record's data is the pieces in a row. */
+void archive_add(archive_writer *self, span json, const span *pieces, size_t count);
+void archive_end(archive_writer *self);
+
+/* Reading. These raise, with messages that call the file "it". */
+
+typedef struct archive_record {
+    const cJSON *json;
+    span data;
+} archive_record;
+
+/* Checks the whole file, and returns its records. `unfinished` allows one that stops short. */
+span archive_check(tinct_arena *arena, span contents, archive_kind kind, bool unfinished);
+
+/* Calls `visit` under the arena's protection for each record, whose JSON lasts until it returns.
+ * A record that "requires" something unknown here is refused. */
+void archive_visit(tinct_arena *arena, span records,
+                   void (*visit)(void *user, const archive_record *record), void *user);
+
+#endif
