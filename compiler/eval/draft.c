@@ -18,6 +18,19 @@ void begin_draft(evaluator *ev, const kernel_variant *variant)
     emit_bits(ev, TINCT_U1, 0);                       /* so that the ref 0 can mean "none" */
 }
 
+/* The user's present line, as "FILE:LINE". */
+static const char *origin_of(evaluator *ev)
+{
+    draft *out = ev->draft;
+    position at = ev->at;
+    locate(ev, ev->frame, &at);
+    if (at.source && (at.source != out->origin_at.source || at.line != out->origin_at.line)) {
+        out->origin = tinct_format(ev->arena, "%s:%u", at.source->name, at.line);
+        out->origin_at = at;
+    }
+    return out->origin;
+}
+
 value emit_inst(evaluator *ev, tinct_inst inst, const value *operands, uint32_t count)
 {
     draft *out = ev->draft;
@@ -26,6 +39,9 @@ value emit_inst(evaluator *ev, tinct_inst inst, const value *operands, uint32_t 
     if (tinct_ops[inst.op].effect == TINCT_EFFECT_OPENS && ++out->regions > MAX_REGIONS)
         fail_with(ev, ERROR_LIMIT, "branches and loops nest past the limit of %d", MAX_REGIONS);
     out->regions -= inst.op == TINCT_OP_END;
+    if (tinct_ops[inst.op].effect != TINCT_EFFECT_PURE && inst.op != TINCT_OP_GET &&
+        inst.op != TINCT_OP_SET && inst.op != TINCT_OP_VAR)
+        inst.origin = origin_of(ev);
     inst.arg_count = count;
     inst.args = TINCT_NEW(ev->arena, tinct_ref, count);
     for (uint32_t k = 0; k < count; k++)

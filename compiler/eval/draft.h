@@ -31,6 +31,8 @@ typedef struct draft {
     uint32_t regions, branches;       /* how many are open */
     tinct_ref parallel;               /* the open parallel loop; 0 for none */
     uint32_t parallel_count, unrolled, local_bytes;
+    const char *origin; /* the latest, and where that was */
+    position origin_at;
     loop_options next_loop; /* from ti.loop_config */
     random_stream serial_random, parallel_random;
 } draft;

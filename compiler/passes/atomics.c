@@ -105,12 +105,14 @@ static tinct_ref update_plainly(rewriter *r, const tinct_inst *atomic)
                          .type = atomic->type,
                          .args = atomic->args,
                          .arg_count = 2,
-                         .tag = atomic->tag};
+                         .tag = atomic->tag,
+                         .origin = atomic->origin};
     tinct_ref old_value = rewrite_inst(r, access);
     tinct_ref new_value = rewrite_update(r, atomic, old_value);
     rewrite_inst(r, (tinct_inst){.op = TINCT_OP_STORE,
                                  REFS(atomic->args[0], atomic->args[1], new_value),
-                                 .tag = atomic->tag});
+                                 .tag = atomic->tag,
+                                 .origin = atomic->origin});
     return old_value;
 }
 

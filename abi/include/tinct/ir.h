@@ -155,6 +155,8 @@ typedef struct tinct_inst {
         };
     };
     tinct_order order;
+    const char
+        *origin; /* for reports, such as a file and line; may be NULL, and is not in the text */
 } tinct_inst;
 
 typedef struct tinct_param {

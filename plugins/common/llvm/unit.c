@@ -33,11 +33,40 @@ static void on_diagnostic(LLVMDiagnosticInfoRef info, void *unit)
         note_complaint(unit, LLVMGetDiagInfoDescription(info));
 }
 
+static bool is_format(const llvm_unit *unit, const char *format)
+{
+    return unit->job->format && strcmp(unit->job->format, format) == 0;
+}
+
+/* A report names an instruction by its task and its position there. */
+static void name_origins(llvm_unit *unit, tinct_ir *ir)
+{
+    for (uint32_t task = 0; task < ir->tasks.count; task++)
+        for (tinct_ref at = 0; at < ir->tasks.items[task].body.count; at++)
+            ir->tasks.items[task].body.items[at].origin =
+                tinct_format(unit->arena, "%u %u", task, at);
+}
+
+void llvm_note(llvm_unit *unit, const tinct_inst *inst, const char *format, ...)
+{
+    if (!inst->origin)
+        return;
+    va_list args;
+    va_start(args, format);
+    tinct_appendf(&unit->notes, "%s ", inst->origin);
+    tinct_appendv(&unit->notes, format, args);
+    tinct_append(&unit->notes, "\n", 1);
+    va_end(args);
+}
+
 static void run(void *data)
 {
     generation *g = data;
     llvm_unit *unit = &g->unit;
-    unit->ir = tinct_ir_read(unit->arena, unit->job->ir, unit->job->ir_size);
+    tinct_ir *ir = tinct_ir_read(unit->arena, unit->job->ir, unit->job->ir_size);
+    if (is_format(unit, "report"))
+        name_origins(unit, ir);
+    unit->ir = ir;
     g->generate(unit, &g->out);
 }
 
@@ -62,6 +91,7 @@ tinct_status llvm_generate(const tinct_codegen_job *job,
     LLVMContextRef context = LLVMContextCreate();
     generation g = {.unit = {.arena = &arena,
                              .job = job,
+                             .notes = {.arena = &arena},
                              .context = context,
                              .module = LLVMModuleCreateWithNameInContext("kernel", context),
                              .builder = LLVMCreateBuilderInContext(context),
@@ -127,17 +157,21 @@ void llvm_emit(llvm_unit *unit, tinct_text *out)
     const char *format = unit->job->format;
     if (!format) {
         emit_machine_code(unit, LLVMObjectFile);
-    } else if (strcmp(format, "asm") == 0) {
+    } else if (is_format(unit, "asm")) {
         emit_machine_code(unit, LLVMAssemblyFile);
-    } else if (strcmp(format, "bitcode") == 0) {
+    } else if (is_format(unit, "bitcode")) {
         unit->output = LLVMWriteBitcodeToMemoryBuffer(unit->module);
-    } else if (strcmp(format, "llvm") == 0) {
+    } else if (is_format(unit, "llvm")) {
         unit->printed = LLVMPrintModuleToString(unit->module);
         tinct_append(out, unit->printed, strlen(unit->printed));
         return;
+    } else if (is_format(unit, "report")) {
+        tinct_append(out, unit->notes.chars, unit->notes.size);
+        return;
     } else {
         tinct_raise(unit->arena, TINCT_ERROR_UNSUPPORTED,
-                    "this backend cannot write \"%s\"; it has asm, llvm and bitcode", format);
+                    "this backend cannot write \"%s\"; it has asm, llvm, bitcode and report",
+                    format);
     }
     tinct_append(out, LLVMGetBufferStart(unit->output), LLVMGetBufferSize(unit->output));
 }

@@ -199,6 +199,7 @@ static void run_row(lowering *l, row *r, const facts *everywhere, const facts *i
         run_interior(l, r, position, interior);
     LLVMValueRef left = LLVMBuildSub(l->b, r->length, load_slot(l, position), "");
     leave_if(l, LLVMBuildICmp(l->b, LLVMIntSLE, left, number(l, 0), ""), done, false);
+    l->is_quiet = interior != NULL;
     take_step(l, r, position, everywhere, tail_mask(l, left, everywhere));
     LLVMBuildBr(l->b, step);
     LLVMPositionBuilderAtEnd(l->b, done);
@@ -249,6 +250,9 @@ static void run_rows(lowering *l, const facts *everywhere, const facts *interior
 
 void lower_steps(lowering *l, const updates *plan, const facts *interior)
 {
+    llvm_note(l->unit, l->known->loop, "parallel loop with %u lanes along axis %u%s", l->lanes,
+              l->known->axis,
+              interior ? "; the edges of each row run slower code than is reported here" : "");
     lower_invariants(l, true);
     begin_updates(l, plan);
     run_rows(l, l->known, interior);

@@ -186,6 +186,11 @@ static void defer(lowering *l, tinct_ref at)
 {
     const tinct_inst *inst = &l->body[at];
     uint32_t accumulator = l->updates->of[at].accumulator;
+    note(l, inst,
+         accumulator != NO_ACCUMULATOR ? "update gathered in a register"
+         : l->updates->of[at].copy != NO_COPY
+             ? "update of a copy for each thread, if the array is small enough"
+             : "atomic update");
     if (accumulator == NO_ACCUMULATOR) {
         apply(l, at,
               is_uniform(l, inst->args[1]) ? fold_lanes(l, inst, active_operand(l, inst)) : NULL);
@@ -205,6 +210,7 @@ LLVMValueRef lower_atomic(lowering *l, tinct_ref at)
         defer(l, at);
         return NULL;
     }
+    note(l, inst, "atomic update");
     address where = address_of(l, inst);
     if (l->lanes == 1) {
         LLVMValueRef operands[] = {scalar_of(l, inst->args[inst->arg_count - 1]),

@@ -88,6 +88,7 @@ static LLVMValueRef lower_masked(lowering *l, LLVMValueRef mask, tinct_ref begin
 static void lower_masked_if(lowering *l, tinct_ref at, tinct_ref middle, tinct_ref end)
 {
     LLVMValueRef outer = l->mask;
+    note(l, &l->body[at], "branch on which lanes may differ");
     LLVMValueRef condition = vector_of(l, l->body[at].args[0]);
     LLVMValueRef taken = lower_masked(l, LLVMBuildAnd(l->b, outer, condition, ""), at + 1, middle);
     LLVMValueRef others = LLVMBuildAnd(l->b, outer, LLVMBuildNot(l->b, condition, ""), "");
@@ -211,6 +212,8 @@ static void lower_loop(lowering *l, tinct_ref at)
     LLVMBasicBlockRef outer_idle = l->idle;
     LLVMValueRef outer = l->mask;
     open_loop loop = {.latch = new_block(l, "latch"), .exit = new_block(l, "exit")};
+    if (f->masked)
+        note(l, inst, "loop that lanes leave at different times");
     l->loop = &loop;
     l->idle = f->masked ? loop.latch : outer_idle;
     lower_rounds(l, at,

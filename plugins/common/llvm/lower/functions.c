@@ -181,6 +181,8 @@ LLVMValueRef lower_call(lowering *l, tinct_ref at)
 {
     const tinct_inst *call = &l->body[at];
     bool gathers = call->type && l->lanes > 1;
+    if (l->lanes > 1)
+        note(l, call, "call for one lane at a time");
     check_depth(l, call);
     spilled results =
         gathers ? spill(l, 0, LLVMConstNull(LLVMVectorType(stored_type(l, call->type), l->lanes)))

@@ -190,10 +190,20 @@ static LLVMValueRef access_lanes(lowering *l, address where, LLVMValueRef value)
     int step = interleave(&where);
     bool is_ordered = where.access->op != TINCT_OP_ATOMIC && where.access->order;
     bool is_run = step && !is_ordered && (!value || step < 2 || l->target->mask_registers);
-    if (is_run && where.shape == SHAPE_LINEAR)
+    if (is_run && where.shape == SHAPE_LINEAR) {
+        if (step > 1)
+            note(l, where.access, "access to interleaved cells, with shuffles");
         return access_linear(l, where, value);
-    if (is_run && step > 0)
+    }
+    if (is_run && step > 0) {
+        note(l, where.access, "access that tests whether its cells are adjacent");
         return access_likely_linear(l, where, value);
+    }
+    note(l, where.access,
+         fact_of(l, (tinct_ref)(where.access - l->body))->streams
+             ? "load of several rounds at once, transposed"
+         : value ? "scatter"
+                 : "gather");
     LLVMValueRef offsets = lane_offsets(l, &where);
     return is_ordered ? access_each_lane(l, &where, offsets, value)
                       : access_anywhere(l, &where, offsets, value);

@@ -20,6 +20,7 @@ void lower_check(lowering *l, const tinct_inst *inst)
     if (fact_of(l, condition)->range.low)
         return;
     bool varies = !is_uniform(l, condition);
+    note(l, inst, varies ? "check in every lane" : "scalar check");
     LLVMValueRef failed = LLVMBuildNot(l->b, scalar_of(l, condition), "");
     LLVMValueRef culprits = varies ? LLVMBuildAnd(l->b, l->mask, failed, "") : l->mask;
     LLVMBasicBlockRef fault = new_block(l, "fault");

@@ -19,6 +19,7 @@ typedef struct llvm_unit {
     LLVMTargetMachineRef machine;
     LLVMMemoryBufferRef output;
     char *printed;
+    tinct_text notes;                   /* for the format "report" */
     char complaint[TINCT_MESSAGE_SIZE]; /* the first error that LLVM reported */
 } llvm_unit;
 
@@ -34,7 +35,10 @@ void llvm_set_target(llvm_unit *unit, const char *triple, const char *cpu, const
 /* Verifies the module, and runs a pipeline in the syntax of `opt -passes`. */
 void llvm_optimise(llvm_unit *unit, const char *passes);
 
-/* Appends the module in the job's format: "llvm", "bitcode", "asm", or for NULL an object file. */
+/* Adds a line to the report, if the job is for one, about an instruction of a task. */
+TINCT_PRINTF(3, 4) void llvm_note(llvm_unit *unit, const tinct_inst *inst, const char *format, ...);
+
+/* Appends the job's format: "llvm", "bitcode", "asm", "report", or for NULL an object file. */
 void llvm_emit(llvm_unit *unit, tinct_text *out);
 
 /* `value` is NULL for one of LLVM's enumerated attributes. `at` is a parameter's number from 1, or

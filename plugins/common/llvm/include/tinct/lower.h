@@ -60,6 +60,7 @@ struct lowering {
     /* The task or function being lowered into it. */
     const facts *known;
     const tinct_inst *body;
+    bool is_quiet; /* it is a minor version of the code, which the report leaves out */
     uint32_t lanes;
     LLVMValueRef *values; /* a scalar for what is uniform, and lane 0 for what is linear */
     LLVMValueRef *kept;   /* by load: the slot that holds its cell */
