@@ -5,10 +5,10 @@
 #include "cli.h"
 
 static const char HELP[] =
-    "Usage: tinct compile [OPTION]... --emit ir|llvm|asm MODULE [KERNEL]...\n"
+    "Usage: tinct compile [OPTION]... --emit ir|llvm|asm|report MODULE [KERNEL]...\n"
     "Writes kernels to standard output: those named, or else all.\n"
     "Give a kernel with templates its arguments: 'blur(image, 3)'.\n\n" COMMON_HELP
-    "      --emit FORMAT            ir, or a form of the backend's such as llvm or asm\n"
+    "      --emit FORMAT            ir, or a form of the backend's such as llvm, asm or report\n"
     "      --target ARCH            compile for another machine; needs no device\n";
 
 typedef struct request {

@@ -3,9 +3,9 @@ pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 
 add_library(tinct SHARED
     arguments.c array.c array_arguments.c cache.c closure.c config.c discovery.c error.c
-    export_source.c field.c ir_module.c kernel.c launch.c module.c program.c runtime.c services.c
-    staging.c system.c top_level.c types.c view.c workers.c
-    format/archive.c format/descriptions.c format/json.c)
+    export_source.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
+    kernel.c launch.c module.c notes.c program.c runtime.c services.c staging.c system.c
+    top_level.c types.c view.c workers.c)
 add_library(Tinct::tinct ALIAS tinct)
 set_target_properties(tinct PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(tinct

@@ -186,6 +186,9 @@ void program_release(tinct_runtime *runtime, program *self);
 tinct_status program_emit(tinct_runtime *runtime, tinct_arena *scratch, const tinct_ir *ir,
                           const char *name, const char *format, const char *target, char **text);
 
+/* notes.c. Replaces `text`, a backend's report on `ir`, with one by source line. */
+tinct_status notes_by_line(tinct_arena *scratch, const tinct_ir *ir, char **text);
+
 /* types.c. These raise. */
 
 const tinct_data_type *type_publish(tinct_arena *arena, const data_type *type);

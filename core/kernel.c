@@ -1,4 +1,6 @@
 /* Kernels and their specialisations. */
+#include <string.h>
+
 #include "core.h"
 
 tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
@@ -226,6 +228,8 @@ tinct_status tinct_kernel_emit(tinct_kernel *kernel, const tinct_value *argument
         status = kernel_generate_ir(kernel, &scratch, &ir, &keep, &plan);
     if (!status)
         status = program_emit(runtime, &scratch, ir, kernel->info.name, format, target, text);
+    if (!status && !strcmp(format, "report"))
+        status = notes_by_line(&scratch, ir, text);
     tinct_arena_free(&scratch);
     tinct_arena_free(&keep);
     return runtime_unlock(runtime, status);

@@ -35,6 +35,9 @@ LLVMValueRef call_maths(lowering *l, tinct_op op, tinct_type type, LLVMValueRef 
 /* The facts for the axis and the number of lanes that suit a parallel task best. */
 const facts *choose_lanes(tinct_arena *arena, const generator *g, const tinct_function *task);
 
+/* Whether a row may end in a vector that is not full. */
+bool has_tail(const facts *known);
+
 /* The interior's facts, or NULL if a second copy of the loop's body would not pay. */
 const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
 

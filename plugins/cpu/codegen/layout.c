@@ -162,6 +162,13 @@ const facts *choose_lanes(tinct_arena *arena, const generator *g, const tinct_fu
     return lanes == known->lanes ? known : find_facts(arena, task, lanes, known->axis);
 }
 
+bool has_tail(const facts *known)
+{
+    const tinct_ref *bounds = known->loop->args + 2 * (size_t)known->axis;
+    bool is_fixed = is_constant(&known->of[bounds[0]]) && is_constant(&known->of[bounds[1]]);
+    return known->lanes > 1 && (!is_fixed || most_extent(known, known->axis) % known->lanes);
+}
+
 const facts *choose_interior(tinct_arena *arena, const facts *everywhere)
 {
     if (everywhere->lanes == 1 || most_extent(everywhere, everywhere->axis) < everywhere->lanes ||
@@ -169,6 +176,7 @@ const facts *choose_interior(tinct_arena *arena, const facts *everywhere)
         return NULL;
     const facts *interior = find_interior_facts(arena, everywhere);
 
-    /* The general code also pays a little for its mask, at every step. */
-    return estimate_cost(interior) < 0.85 * (estimate_cost(everywhere) + 10) ? interior : NULL;
+    uint32_t mask_cost = has_tail(everywhere) ? 10 : 0;
+    return estimate_cost(interior) < 0.85 * (estimate_cost(everywhere) + mask_cost) ? interior
+                                                                                    : NULL;
 }

@@ -178,9 +178,7 @@ static void run_interior(lowering *l, const row *r, LLVMValueRef position, const
 
 static LLVMValueRef tail_mask(lowering *l, LLVMValueRef left, const facts *known)
 {
-    const tinct_ref *bounds = known->loop->args + 2 * (size_t)known->axis;
-    bool is_fixed = is_constant(&known->of[bounds[0]]) && is_constant(&known->of[bounds[1]]);
-    if (l->lanes == 1 || (is_fixed && most_extent(known, known->axis) % l->lanes == 0))
+    if (!has_tail(known))
         return l->all_lanes;
     LLVMValueRef limit = splat(l, LLVMBuildTrunc(l->b, left, l->i32, ""));
     return LLVMBuildICmp(l->b, LLVMIntSLT, lane_steps(l, l->i32, 1), limit, "");

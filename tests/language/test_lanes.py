@@ -1,0 +1,150 @@
+"""Each form that the CPU backend gives a loop: that it is right in every cell, and that it is chosen."""
+
+import subprocess
+
+import numpy as np
+import pytest
+
+STENCIL = """
+    N = 67
+    a = ti.field(ti.f32, shape=(5, N))
+    out = ti.field(ti.f32, shape=(5, N))
+    @ti.kernel
+    def run():
+        for i, j in out:
+            edge = 0.0
+            if 0 < j < N - 1:
+                edge = a[i, j - 1] - a[i, j + 1]
+            out[i, j] = edge + 2 * a[(i + 1) % 5, (j + N - 2) % N] + 4 * a[i, ti.min(j + 3, N - 1)]
+"""
+
+CONVOLUTION = """
+    N = 67
+    a = ti.field(ti.u8, shape=N)
+    out = ti.field(ti.i32, shape=N)
+    @ti.kernel
+    def run(radius: ti.i32):
+        for i in out:
+            total = 0
+            for d in range(-radius, radius + 1):
+                total += (d + 9) * a[ti.math.clamp(i + d, 0, N - 1)]
+            out[i] = total
+"""
+
+ROW_WALK = """
+    N = 67
+    matrix = ti.field(ti.i32, shape=(N, 43))
+    out = ti.field(ti.i32, shape=N)
+    @ti.kernel
+    def run():
+        for i in out:
+            total = 0
+            for j in range(43):
+                total = 3 * total + matrix[i, j]
+            out[i] = total
+"""
+
+SCATTER = """
+    N = 67
+    keys = ti.field(ti.i32, shape=N)
+    bins = ti.field(ti.f32, shape=7)
+    highest = ti.field(ti.i32, shape=())
+    @ti.kernel
+    def run():
+        for i in keys:
+            bins[keys[i] % 7] += i
+            ti.atomic_max(highest[None], keys[i])
+"""
+
+
+def test_boundary_tests_wraps_and_clamps(tinct, rng, n):
+    a = rng.integers(0, 99, (5, n)).astype(np.float32)
+    out = 2 * np.roll(a, (-1, 2), (0, 1)) + 4 * a[:, np.minimum(np.arange(n) + 3, n - 1)]
+    out[:, 1:-1] += a[:, :-2] - a[:, 2:]
+    tinct.check(STENCIL, "run", given={"a": a}, expect={"out": out}, N=n)
+
+
+@pytest.mark.parametrize("radius", [0, 2, 40])
+def test_window_of_a_run_time_radius(tinct, rng, n, radius):
+    a = rng.integers(0, 256, n, dtype=np.uint8)
+    padded = np.pad(a.astype(np.int32), radius, "edge")
+    out = np.correlate(padded, np.arange(-radius, radius + 1) + 9)
+    tinct.check(CONVOLUTION, f"run({radius})", given={"a": a}, expect={"out": out}, N=n)
+
+
+def test_each_lane_walks_its_row_in_order_to_the_buffers_end(tinct, rng, n):
+    matrix = rng.integers(-99, 99, (n, 43), dtype=np.int32)
+    out = np.zeros(n, np.int32)
+    for column in matrix.T:
+        out = 3 * out + column
+    tinct.check(ROW_WALK, "run", given={"matrix": matrix}, expect={"out": out}, N=n)
+
+
+def test_colliding_lanes_and_threads_all_count(tinct, rng, n):
+    keys = rng.integers(0, 1000, n, dtype=np.int32)
+    expect = {"bins": 2 * np.bincount(keys % 7, np.arange(n), 7), "highest": keys.max()}
+    tinct.check(SCATTER, "run", "run", given={"keys": keys}, expect=expect, N=n)
+
+
+def test_a_cell_that_an_inner_loop_updates_in_some_rounds(tinct, rng, n):
+    source = """
+        N = 67
+        a = ti.field(ti.i32, shape=N)
+        @ti.kernel
+        def run():
+            for i in a:
+                for k in range(6):
+                    if a[i] % 3 != k % 3:
+                        a[i] = 2 * a[i] + k
+    """
+    a = rng.integers(0, 99, n, dtype=np.int32)
+    wanted = a
+    for k in range(6):
+        wanted = np.where(wanted % 3 != k % 3, 2 * wanted + k, wanted)
+    tinct.check(source, "run", given={"a": a}, expect={"a": wanted}, N=n)
+
+
+def test_lanes_keep_what_they_had_when_they_left_a_loop(tinct, n):
+    source = """
+        N = 67
+        out = ti.Vector.field(2, ti.i32, shape=N)
+        @ti.kernel
+        def run():
+            for i in out:
+                x, steps = i + 1, 0
+                while x != 1:
+                    x = x // 2 if x % 2 == 0 else 3 * x + 1
+                    if x > 200:
+                        break
+                    steps += 1
+                out[i] = [x, steps]
+    """
+
+    def collatz(x):
+        steps = 0
+        while x != 1 and (x := x // 2 if x % 2 == 0 else 3 * x + 1) <= 200:
+            steps += 1
+        return x, steps
+
+    tinct.check(source, "run", expect={"out": [collatz(i + 1) for i in range(n)]}, N=n)
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        (STENCIL, ["7: parallel loop with 16 lanes along axis 1; the edges"]),
+        (CONVOLUTION, ["7: parallel loop with 32 lanes along axis 0; the edges"]),
+        (ROW_WALK, ["7: parallel loop with 32 lanes along axis 0", "10: load of several rounds at once"]),
+        (SCATTER, ["8: parallel loop", "9: update of a copy for each thread", "10: update gathered in a register"]),
+    ],
+    ids=["stencil", "convolution", "row walk", "scatter"],
+)
+def test_the_report_shows_no_gather_check_or_atomic_left(tinct, source, lines):
+    if tinct.backend != "cpu":
+        pytest.skip("only the cpu backend vectorises")
+    tinct.execute(source, "module.py")
+    command = [tinct.program, "compile", "--backend=cpu", "--target=x86-64-v4", "--emit=report", "module.py"]
+    report = subprocess.run(command, cwd=tinct.folder, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert len(report) == len(lines), report
+    for found, wanted in zip(report, lines, strict=True):
+        assert found.startswith(f"module.py:{wanted}")
