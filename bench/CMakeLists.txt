@@ -1,0 +1,5 @@
+find_package(OpenMP)
+if(OpenMP_C_FOUND)
+    add_executable(launch-bench launch.c)
+    target_link_libraries(launch-bench PRIVATE Tinct::tinct OpenMP::OpenMP_C)
+endif()

@@ -1,0 +1,102 @@
+/* The cost of a launch from C, beside a plain indirect call and an OpenMP loop. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include <tinct/tinct.h>
+
+enum { CELLS = 64, ROUNDS = 15, CALLS = 20000 };
+
+static const char source[] = "import tinct as ti\n"
+                             "x = ti.field(ti.f32, shape=64)\n"
+                             "@ti.kernel\n"
+                             "def add(a: ti.f32, b: ti.f32) -> ti.f32:\n"
+                             "    return a + b\n"
+                             "@ti.kernel\n"
+                             "def touch():\n"
+                             "    for i in x:\n"
+                             "        x[i] = i\n";
+
+static void check(tinct_status status)
+{
+    if (status) {
+        fprintf(stderr, "%s\n", tinct_last_error()->message);
+        exit(1);
+    }
+}
+
+static float add(float a, float b)
+{
+    return a + b;
+}
+
+static void call_plainly(tinct_kernel *unused)
+{
+    (void)unused;
+    float (*volatile function)(float, float) = add;
+    for (int k = 0; k < CALLS; k++)
+        function((float)k, 1);
+}
+
+static void launch_scalar(tinct_kernel *kernel)
+{
+    float sum;
+    for (int k = 0; k < CALLS; k++)
+        check(tinct_launch(kernel, (tinct_value[]){tinct_float(k), tinct_float(1)}, 2, &sum,
+                           sizeof sum));
+}
+
+static void loop_with_openmp(tinct_kernel *unused)
+{
+    (void)unused;
+    for (int k = 0; k < CALLS; k++) {
+#pragma omp parallel for
+        for (int cell = 0; cell < CELLS; cell++)
+            __asm__ volatile("");
+    }
+}
+
+static void launch_loop(tinct_kernel *kernel)
+{
+    for (int k = 0; k < CALLS; k++)
+        check(tinct_launch(kernel, NULL, 0, NULL, 0));
+}
+
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* The best round counts. `name` is the kernel that `calls` is given. */
+static void time_calls(const char *title, void (*calls)(tinct_kernel *), const char *config,
+                       const char *name)
+{
+    tinct_runtime *runtime;
+    tinct_module *module;
+    tinct_kernel *kernel;
+    check(tinct_runtime_create(&(tinct_options){.backend = "cpu", .config = config}, &runtime));
+    check(tinct_module_load_source(runtime, "launch.py", source, sizeof source - 1, NULL, &module));
+    check(tinct_module_kernel(module, name, &kernel));
+    double best = 1e9;
+    for (int round = 0; round < ROUNDS; round++) {
+        double start = seconds();
+        calls(kernel);
+        double taken = seconds() - start;
+        best = taken < best ? taken : best;
+    }
+    printf("%-36s%8.1f ns\n", title, best / CALLS * 1e9);
+    tinct_runtime_destroy(runtime);
+}
+
+int main(void)
+{
+    time_calls("indirect call", call_plainly, NULL, "add");
+    time_calls("scalar kernel", launch_scalar, NULL, "add");
+    time_calls("small loop, on the caller", launch_loop, NULL, "touch");
+    time_calls("small loop, forced onto all threads", launch_loop,
+               "{\"cpu\": {\"always_use_threads\": true}}", "touch");
+    time_calls("empty OpenMP loop", loop_with_openmp, NULL, "touch");
+    return 0;
+}
