@@ -121,7 +121,7 @@ static bool is_unsupported(evaluator *ev, value base, const char *name)
     static const char in_module[] =
         " ArgPack BitpackedFields GUI Mesh Texture activate ad algorithms aot append argpack "
         "deactivate deactivate_all_snodes experimental get_addr global_thread_idx graph is_active "
-        "length linalg mesh_local mesh_patch_idx no_activate profiler quant real_func ref "
+        "length linalg mesh_local mesh_patch_idx no_activate profiler quant "
         "rescale_index reset rw_texture simt sparse sparse_matrix_builder stop_grad texture tools "
         "ui ";
     static const char of_objects[] =

@@ -1,6 +1,6 @@
-/* Calls. A function is always inlined: its body is evaluated afresh for each. */
+/* Calls. Any function but a real one is inlined: its body is evaluated afresh for each. */
 #include "compiler/eval/builtin.h"
-#include "compiler/eval/draft.h"
+#include "compiler/eval/real.h"
 
 static void add_keyword(evaluator *ev, arguments *given, value key, value item)
 {
@@ -128,13 +128,14 @@ void pop_frame(evaluator *ev)
 value convert_result(evaluator *ev, const function *callee, value result)
 {
     value wanted = callee->annotations[callee->definition->items.count];
-    if (callee->kind == FUNCTION_KERNEL && is_given(result) && !is_given(wanted))
+    if (needs_annotations(callee) && is_given(result) && !is_given(wanted))
         fail_with(ev, ERROR_SYNTAX,
-                  "a kernel that returns a value needs an annotation, such as `-> ti.f32`");
+                  "a %s that returns a value needs an annotation, such as `-> ti.f32`",
+                  callee->kind == FUNCTION_KERNEL ? "kernel" : "real function");
     const data_type *type = as_type(ev, wanted);
     if (!type || !type->size)
         return result;
-    if (type->kind == DATA_SCALAR && result.kind == VALUE_TENSOR && callee->kind != FUNCTION_KERNEL)
+    if (type->kind == DATA_SCALAR && result.kind == VALUE_TENSOR && !needs_annotations(callee))
         return apply_cast(ev, result, type->scalar);
     return convert_value(ev, result, type);
 }
@@ -211,9 +212,13 @@ static value call_function(evaluator *ev, function *callee, const arguments *giv
     if (callee->kind == FUNCTION_KERNEL && ev->draft)
         fail_with(ev, ERROR_SYNTAX, "a kernel cannot call the kernel %s; make that a @ti.func",
                   name);
-    if (callee->kind == FUNCTION_FUNC && !ev->draft && !callee->is_prelude)
-        fail_with(ev, ERROR_SYNTAX, "%s is a @ti.func, which only a kernel can call", name);
+    bool is_real = callee->kind == FUNCTION_REAL;
+    if ((callee->kind == FUNCTION_FUNC || is_real) && !ev->draft && !callee->is_prelude)
+        fail_with(ev, ERROR_SYNTAX, "%s is a @ti.%s, which only a kernel can call", name,
+                  is_real ? "real_func" : "func");
     value *values = match_arguments(ev, callee, given);
+    if (is_real)
+        return call_real(ev, callee, values);
     bool emits = callee->kind != FUNCTION_PLAIN && ev->draft;
     for (uint32_t k = 0; k < callee->definition->items.count; k++)
         values[k] = emits ? pass_to_func(ev, callee, k, values[k]) : read_value(ev, values[k]);

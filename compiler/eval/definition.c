@@ -77,7 +77,7 @@ static void check_parameter(evaluator *ev, const function *of, uint32_t k)
     ev->at = parameter->at;
     if (parameter->parameter != PARAMETER_PLAIN)
         fail_with(ev, ERROR_SYNTAX, "a kernel or a @ti.func takes only plain parameters");
-    if (of->kind == FUNCTION_KERNEL && !is_template(of, k) && wanted.kind != VALUE_ANNOTATION &&
+    if (needs_annotations(of) && !is_template(of, k) && wanted.kind != VALUE_ANNOTATION &&
         !as_type(ev, wanted))
         fail_with(ev, ERROR_SYNTAX,
                   "the parameter '%s' needs a type, ti.template() or ti.types.ndarray() as its "
@@ -153,6 +153,7 @@ static value do_nothing(evaluator *ev, const builtin_call *call)
 const builtin definition_builtins[] = {
     {"ti.kernel", "fn", mark_function, FUNCTION_KERNEL},
     {"ti.func", "fn", mark_function, FUNCTION_FUNC},
+    {"ti.real_func", "fn", mark_function, FUNCTION_REAL},
     {"ti.pyfunc", "fn", mark_function, FUNCTION_PYFUNC},
     {"ti.dataclass", "cls", make_dataclass, 0},
     {"ti.data_oriented", "cls", need_class, 0},

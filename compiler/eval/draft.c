@@ -1,6 +1,7 @@
 /* Emitting IR, and numbering its parameters, tags and sites by first use. */
 #include "compiler/eval/draft.h"
 
+#include "compiler/eval/real.h"
 #include "compiler/passes/passes.h"
 
 /* The passes and the backends add regions of their own. */
@@ -146,26 +147,31 @@ void share_tags(evaluator *ev, uint32_t a, uint32_t b)
     ev->draft->tag_parents.items[a > b ? a : b] = a > b ? b : a;
 }
 
+uint32_t add_site(evaluator *ev, site_kind kind, const char *format)
+{
+    position at = ev->at;
+    const char *trace = locate(ev, ev->frame, &at);
+    kernel_site site = {kind, at.source->name, at.line, format, trace};
+    TINCT_PUSH(ev->arena, ev->draft->sites, site);
+    return ev->draft->sites.count - 1;
+}
+
 value emit_site(evaluator *ev, site_kind kind, value condition, value text)
 {
     group *message = copy_group(ev, as_message(ev, text)).group;
     if (kind != SITE_PRINT && message->count - 1 > TINCT_FAULT_VALUES)
         fail_with(ev, ERROR_LIMIT, "a message shows more than the limit of %d run-time numbers",
                   TINCT_FAULT_VALUES);
-    position at = ev->at;
-    const char *trace = locate(ev, ev->frame, &at);
-    kernel_site site = {kind, at.source->name, at.line, message->items[0].text, trace};
     tinct_inst inst = {.op = kind == SITE_PRINT ? TINCT_OP_PRINT : TINCT_OP_CHECK,
-                       .site = ev->draft->sites.count};
-    TINCT_PUSH(ev->arena, ev->draft->sites, site);
+                       .site = add_site(ev, kind, message->items[0].text)};
     message->items[0] = condition;
     uint32_t skipped = kind == SITE_PRINT;
     return emit_inst(ev, inst, message->items + skipped, message->count - skipped);
 }
 
-/* Turns the variables of a tensor that has been given a `local` into accesses to it. Each follows
+/* Turns the variables of a tensor that has been given a `local` into stores to it. Each follows
  * the constant that is its offset: see declare_tensor. */
-static void move_to_locals(evaluator *ev)
+static void store_tensors(evaluator *ev)
 {
     for (tinct_ref at = 0; at < next_ref(ev); at++) {
         tinct_inst *inst = inst_at(ev, at);
@@ -178,6 +184,14 @@ static void move_to_locals(evaluator *ev)
                              .arg_count = 3,
                              .tag = tag_for(ev, 0, at)};
         }
+    }
+}
+
+/* Turns the uses of a variable that has become a store into accesses to the same place. */
+static void follow_stored_variables(evaluator *ev)
+{
+    for (tinct_ref at = 0; at < next_ref(ev); at++) {
+        tinct_inst *inst = inst_at(ev, at);
         if (inst->op != TINCT_OP_GET && inst->op != TINCT_OP_SET && inst->op != TINCT_OP_ATOMIC)
             continue;
         const tinct_inst *first_store = inst_at(ev, inst->args[0]);
@@ -229,7 +243,9 @@ static void apply_hoists(evaluator *ev)
 tinct_ir *finish_draft(evaluator *ev)
 {
     draft *out = ev->draft;
-    move_to_locals(ev);
+    store_tensors(ev);
+    store_lent_variables(ev);
+    follow_stored_variables(ev);
     if (out->hoists.count)
         apply_hoists(ev);
     for (tinct_ref at = 0; at < next_ref(ev); at++) {
@@ -238,6 +254,7 @@ tinct_ir *finish_draft(evaluator *ev)
         if (attributes == TINCT_ATTRIBUTES_ACCESS || attributes == TINCT_ATTRIBUTES_UPDATE)
             inst->tag = shared_tag(out, inst->tag);
     }
+    cut_out_functions(ev);
     TINCT_PUSH(ev->arena, out->ir.tasks, out->task);
     run_passes(ev->arena, &out->ir);
     return &out->ir;

@@ -35,16 +35,19 @@ typedef struct draft {
     position origin_at;
     loop_options next_loop; /* from ti.loop_config */
     random_stream serial_random, parallel_random;
+    uint32_t draws;              /* from those, so far */
+    struct real_functions *real; /* NULL until one is called */
 } draft;
 
 /* An element of a field or an array. Each access to one of its cells checks the index again. */
 typedef struct element {
-    value storage; /* a field, an array, or the scalar whose `ref` is a local */
+    value storage; /* a field, an array, or a scalar whose `ref` is memory */
     const value *index;
     uint32_t ndim;
     value shift; /* bytes to add, for a component chosen at run time; or absent */
     position at;
     frame *frame;
+    bool is_private; /* memory that a real function was lent, and no other iteration can reach */
 } element;
 
 /* What one read or write of several cells has emitted so far, and need not repeat. */
@@ -95,8 +98,15 @@ value emit_slot(evaluator *ev, kernel_slot slot, uint64_t limit);
 uint32_t tag_for(evaluator *ev, uintptr_t whole, uint32_t part);
 void share_tags(evaluator *ev, uint32_t a, uint32_t b);
 
+uint32_t add_site(evaluator *ev, site_kind kind, const char *format);
+
 /* Emits a `print`, or a `check` of `condition`, whose site shows a string or a message. */
 value emit_site(evaluator *ev, site_kind kind, value condition, value text);
+
+/* place.c */
+
+/* Whether no other iteration can reach a place. */
+bool is_private(evaluator *ev, value place);
 
 /* element.c */
 

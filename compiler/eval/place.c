@@ -53,6 +53,18 @@ bool is_assignable(value v)
     return is_place(v);
 }
 
+bool is_private(evaluator *ev, value place)
+{
+    if (place.kind == VALUE_CHOICE)
+        return is_private(ev, place.group->items[1]);
+    if (place.kind == VALUE_VARIABLE)
+        return place.ref >= ev->draft->parallel;
+    value storage = place.element->storage;
+    return place.element->is_private ||
+           (storage.kind == VALUE_SCALAR && inst_at(ev, storage.ref)->op == TINCT_OP_LOCAL &&
+            storage.ref >= ev->draft->parallel);
+}
+
 /* A large tensor leaves room to become a `local`, should it ever get a run-time index: first an
  * instruction to replace, then its offset before each variable. */
 static void declare_tensor(evaluator *ev, group *tensor, tinct_type type)
@@ -136,14 +148,9 @@ static value change_variable(evaluator *ev, tinct_op op, value variable, value v
 {
     if (op == TINCT_OP_STORE)
         return EMIT(ev, TINCT_OP_SET, TINCT_VOID, variable, v);
-    if (variable.ref < ev->draft->parallel) {
-        tinct_inst atomic = {
-            .op = TINCT_OP_ATOMIC, .type = v.type, .update = op, .order = TINCT_ORDER_RELAXED};
-        return emit_inst(ev, atomic, (value[]){variable, emit_integer(ev, TINCT_I64, 0), v}, 3);
-    }
-    value old = read_value(ev, variable);
-    change_variable(ev, TINCT_OP_STORE, variable, EMIT(ev, op, v.type, old, v));
-    return old;
+    tinct_inst atomic = {
+        .op = TINCT_OP_ATOMIC, .type = v.type, .update = op, .order = TINCT_ORDER_RELAXED};
+    return emit_inst(ev, atomic, (value[]){variable, emit_integer(ev, TINCT_I64, 0), v}, 3);
 }
 
 static value change_choice(evaluator *ev, tinct_op op, const group *choice, value v)
@@ -167,14 +174,9 @@ static value scaled(evaluator *ev, value integer, value factor)
 /* No atomic multiplies an integer by a float, so a cell tries until nothing comes between. */
 static value scale_integer(evaluator *ev, value place, value factor)
 {
-    if (place.kind == VALUE_VARIABLE) {
-        if (place.ref < ev->draft->parallel)
-            fail_unsupported(
-                ev, "multiplying an integer variable that a parallel loop shares by a float");
-        value old = read_value(ev, place);
-        write_value(ev, place, scaled(ev, old, factor));
-        return old;
-    }
+    if (place.kind == VALUE_VARIABLE)
+        fail_unsupported(ev,
+                         "multiplying an integer variable that a parallel loop shares by a float");
     value guess = emit_variable(ev, emit_bits(ev, place.type, 0));
     emit_plain(ev, TINCT_OP_LOOP, TINCT_VOID);
     value expected = read_value(ev, guess);
@@ -210,7 +212,14 @@ static value change(evaluator *ev, cursor *state, tinct_op op, value place, valu
         return change(ev, state, TINCT_OP_ADD, place, number_unary(ev, OPERATOR_NEG, v));
     if (place.kind == VALUE_CHOICE)
         return change_choice(ev, op, place.group, v);
-    if (tinct_type_is_float(v.type) && !tinct_type_is_float(place.type))
+    bool scales = tinct_type_is_float(v.type) && !tinct_type_is_float(place.type);
+    if (op != TINCT_OP_STORE && is_private(ev, place)) {
+        value old = read_value(ev, place);
+        change(ev, state, TINCT_OP_STORE, place,
+               scales ? scaled(ev, old, v) : EMIT(ev, op, v.type, old, v));
+        return old;
+    }
+    if (scales)
         return scale_integer(ev, place, v);
     if (place.kind == VALUE_VARIABLE)
         return change_variable(ev, op, place, v);

@@ -80,6 +80,7 @@ static value draw32(evaluator *ev)
 value draw_random(evaluator *ev, tinct_type type)
 {
     value bits = draw32(ev);
+    ev->draft->draws++;
     if (tinct_type_size(type) == 8) {
         value high = with(ev, TINCT_OP_SHL, cast_number(ev, bits, TINCT_U64), 32);
         bits = number_binary(ev, OPERATOR_BIT_OR, high, draw32(ev));

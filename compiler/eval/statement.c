@@ -1,13 +1,14 @@
 /* Statements, but for assignments, definitions, branches and loops. */
 #include "compiler/eval/builtin.h"
-#include "compiler/eval/draft.h"
+#include "compiler/eval/real.h"
 
 static flow execute_return(evaluator *ev, const node *statement)
 {
     frame *in = ev->frame;
     if (!in->function || in->scope->kind == SCOPE_CLASS)
         fail_with(ev, ERROR_SYNTAX, "'return' is outside a function");
-    if (in->emits && ev->draft->regions > in->regions)
+    bool is_real = in->function->kind == FUNCTION_REAL;
+    if (in->emits && ev->draft->regions > in->regions && !is_real)
         fail_with(ev, ERROR_SYNTAX,
                   "'return' cannot be inside an `if` or a loop that is not ti.static; assign to a "
                   "variable, and return that at the end");
@@ -15,6 +16,8 @@ static flow execute_return(evaluator *ev, const node *statement)
     ev->at = statement->at;
     if (in->emits)
         in->result = convert_result(ev, in->function, in->result);
+    if (is_real)
+        emit_real_return(ev, in->result);
     return FLOW_RETURN;
 }
 

@@ -369,6 +369,7 @@ const builtin type_builtins[] = {
     {"ti.types.struct", "**", make_struct_type, 0},
     {"ti.Struct", "* **", make_struct, 0},
     {"ti.template", "", make_annotation, ARGUMENT_TEMPLATE},
+    {"ti.ref", "tp", make_annotation, ARGUMENT_TEMPLATE},
     {"ti.types.template", "", make_annotation, ARGUMENT_TEMPLATE},
     {"ti.types.ndarray", "dtype? ndim? needs_grad? boundary?", make_annotation, ARGUMENT_ARRAY},
     {"ti.types.is_real", "dtype", type_fact, IS_FLOAT},

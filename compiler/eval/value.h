@@ -137,6 +137,7 @@ typedef enum function_kind {
     FUNCTION_PLAIN,
     FUNCTION_FUNC,
     FUNCTION_PYFUNC,
+    FUNCTION_REAL,
     FUNCTION_KERNEL
 } function_kind;
 
@@ -154,7 +155,12 @@ typedef struct function {
     kernel_info *kernel; /* made when first needed */
 } function;
 
-/* ti.template() or ti.types.ndarray(...). */
+static inline bool needs_annotations(const function *of)
+{
+    return of->kind == FUNCTION_KERNEL || of->kind == FUNCTION_REAL;
+}
+
+/* ti.template() or ti.types.ndarray(...). ti.ref(...) is a template with an element type. */
 typedef struct annotation {
     argument_kind kind;
     const data_type *element;

@@ -53,7 +53,7 @@ static tinct_ref access_shared(rewriter *r, tinct_inst inst, frame_slot slot, bo
         inst.args = args;
         inst.arg_count++;
     }
-    inst.tag = slot.tag;
+    inst.tag = local ? inst.tag : slot.tag; /* a function may know the local by its tag */
     return rewrite_inst(r, inst);
 }
 
@@ -64,13 +64,23 @@ static tinct_ref update_variable(rewriter *r, const tinct_inst *atomic)
     return old_value;
 }
 
+static tinct_ref pass_shared(rewriter *r, const frame_slot *slots, tinct_ref at)
+{
+    const tinct_inst *old = &r->old[at];
+    const tinct_ref *given = tinct_clone(r->p->arena, old->args, old->arg_count, sizeof *given);
+    tinct_inst call = take_inst(r, at);
+    for (uint32_t i = 0; i < call.arg_count; i++)
+        if (slots[given[i]].tag)
+            call.args[i + 1] = BUILD(r, ADD, TINCT_I64, call.args[i + 1],
+                                     rewrite_constant(r, TINCT_I64, slots[given[i]].offset));
+    return rewrite_inst(r, call);
+}
+
 static tinct_ref share_inst(rewriter *r, const frame_slot *slots, tinct_ref at)
 {
     const tinct_inst *old = &r->old[at];
-    for (uint32_t i = 0; old->op == TINCT_OP_CALL && i < old->arg_count; i++)
-        if (slots[old->args[i]].tag)
-            tinct_raise(r->p->arena, TINCT_ERROR_UNSUPPORTED,
-                        "a local that a parallel loop shares cannot be passed by reference");
+    if (old->op == TINCT_OP_CALL)
+        return pass_shared(r, slots, at);
     bool uses_storage = is_access(old) || old->op == TINCT_OP_GET || old->op == TINCT_OP_SET;
     tinct_ref storage = uses_storage ? old->args[0] : at;
     tinct_inst inst = take_inst(r, at);
