@@ -46,6 +46,7 @@ add_subdirectory(plugins/cuda)
 add_subdirectory(plugins/interp)
 add_subdirectory(core)
 add_subdirectory(cli)
+add_subdirectory(bench/gpu)
 include(cmake/install.cmake)
 
 if(TINCT_TESTS)

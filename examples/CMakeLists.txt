@@ -8,3 +8,9 @@ endif()
 
 add_executable(saxpy saxpy.c)
 target_link_libraries(saxpy PRIVATE Tinct::tinct)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+add_executable(halo halo.c)
+target_link_libraries(halo PRIVATE Tinct::tinct PkgConfig::CJSON Threads::Threads)

@@ -342,9 +342,12 @@ static gpu_result launch(gpu_driver *d, void *function, gpu_grid *grid, void *st
                                         NULL, extra);
 }
 
+static const char *const bundled[] = {"gfx90a", "gfx942", "gfx1030", "gfx1100", NULL};
+
 const gpu_vendor tinct_gpu_vendor = {.name = "amdgpu",
                                      .default_target = "gfx90a",
 
+                                     .bundled = {TINCT_HEADER(tinct_targets_extension), bundled},
                                      .out_of_memory = hipErrorOutOfMemory,
                                      TINCT_GPU_VENDOR_FUNCTIONS};
 

@@ -327,8 +327,11 @@ static gpu_result launch(gpu_driver *d, void *function, gpu_grid *grid, void *st
                                  extra);
 }
 
+static const char *const bundled[] = {"sm_90", "sm_70", NULL};
+
 const gpu_vendor tinct_gpu_vendor = {.name = "cuda",
                                      .default_target = "sm_75",
+                                     .bundled = {TINCT_HEADER(tinct_targets_extension), bundled},
                                      .out_of_memory = CUDA_ERROR_OUT_OF_MEMORY,
                                      TINCT_GPU_VENDOR_FUNCTIONS};
 

@@ -56,8 +56,10 @@ endfunction()
 function(add_backend_tests name)
     add_hosted_test(${name}_conform ${tinct} conform hosted-${name})
     add_hosted_test(${name}_executor test_gpu_executor $<TARGET_FILE:tinct-hosted-${name}>)
-    add_hosted_test(${name}_workloads sh ${scripts}/workloads.sh ${tinct} hosted-${name}
-        ${PROJECT_SOURCE_DIR}/bench/workloads)
+    add_hosted_test(${name}_workloads sh ${PROJECT_BINARY_DIR}/share/tinct/gpu/agree.sh ${tinct}
+        hosted-${name} ${PROJECT_SOURCE_DIR}/bench/workloads)
+    add_hosted_test(${name}_halo sh ${scripts}/halo.sh $<TARGET_FILE:halo>
+        ${PROJECT_SOURCE_DIR}/examples hosted-${name})
     add_test(NAME gpu_${name}_commands COMMAND sh ${scripts}/commands.sh ${tinct} ${name}
         ${here} ${PROJECT_SOURCE_DIR}/bench/workloads)
 endfunction()
@@ -70,9 +72,23 @@ function(add_target_tests name tool)
     endforeach()
 endfunction()
 
+function(add_proof_test)
+    set(peer ${PROJECT_SOURCE_DIR}/bench/gpu/peer.cu)
+    file(MAKE_DIRECTORY ${here}/proof/workloads)
+    add_custom_command(OUTPUT ${here}/proof/peer.code DEPENDS ${peer} peer_shim.h VERBATIM
+        COMMAND ${CMAKE_C_COMPILER} -O1 -fPIC -fno-stack-protector -DSMALL -x c -c ${peer}
+            -include ${scripts}/peer_shim.h -o ${here}/proof/peer.code)
+    tinct_add_gpu_proof(gpu_measure_small ${here}/proof)
+    target_sources(gpu_measure_small PRIVATE ${here}/proof/peer.code)
+    target_compile_definitions(gpu_measure_small PRIVATE SMALL)
+    add_test(NAME gpu_prove COMMAND sh ${scripts}/prove.sh ${here}/proof)
+    set_tests_properties(gpu_prove PROPERTIES ENVIRONMENT "${environment};TINCT=${tinct}")
+endfunction()
+
 if(TARGET tinct-cuda)
     add_hosted_backend(cuda standin/cuda.c libcuda.so.1 ${TINCT_CUDA_INCLUDE_DIR})
     add_backend_tests(cuda)
+    add_proof_test()
     add_test(NAME gpu_out_of_tree COMMAND sh ${scripts}/out_of_tree.sh ${CMAKE_COMMAND}
         ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR} -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
         "-DCMAKE_C_FLAGS=-Werror $<$<BOOL:${TINCT_SANITIZE}>:-fsanitize=${TINCT_SANITIZE}>"

@@ -110,10 +110,12 @@ const void *tinct_gpu_extension(const char *name, uint32_t version)
         const char *name;
         uint32_t version;
         const void *table;
-    } offered[] = {{TINCT_PEER_EXTENSION, TINCT_PEER_EXTENSION_VERSION, &peer},
-                   {TINCT_NATIVE_EXTENSION, TINCT_NATIVE_EXTENSION_VERSION, &native},
-                   {TINCT_TIMER_EXTENSION, TINCT_TIMER_EXTENSION_VERSION, &timer},
-                   {TINCT_CACHE_EXTENSION, TINCT_CACHE_EXTENSION_VERSION, &cache}};
+    } offered[] = {
+        {TINCT_PEER_EXTENSION, TINCT_PEER_EXTENSION_VERSION, &peer},
+        {TINCT_NATIVE_EXTENSION, TINCT_NATIVE_EXTENSION_VERSION, &native},
+        {TINCT_TIMER_EXTENSION, TINCT_TIMER_EXTENSION_VERSION, &timer},
+        {TINCT_CACHE_EXTENSION, TINCT_CACHE_EXTENSION_VERSION, &cache},
+        {TINCT_TARGETS_EXTENSION, TINCT_TARGETS_EXTENSION_VERSION, &tinct_gpu_vendor.bundled}};
     for (size_t k = 0; k < TINCT_COUNT(offered); k++)
         if (strcmp(name, offered[k].name) == 0 && version == offered[k].version)
             return offered[k].table;

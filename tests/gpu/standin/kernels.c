@@ -7,6 +7,7 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,13 +16,13 @@
 #include "../../../plugins/cpu/object.h"
 #include "standin.h"
 
-enum { STACK = 128 << 10, SHARED_BYTES = 48 << 10, MOST_TASKS = 1024 };
+enum { STACK = 128 << 10, SHARED_BYTES = 48 << 10, MOST_KERNELS = 1024 };
 
 typedef struct image {
     object code;
     bool cooperates;
-    uint32_t warp;
-    function functions[MOST_TASKS];
+    uint32_t warp, count;
+    function functions[MOST_KERNELS];
 } image;
 
 typedef enum state { READY, SHUFFLING, AT_BARRIER, ENDED } state;
@@ -123,20 +124,21 @@ static void *find_symbol(void *finder, const char *name)
     return dlsym(RTLD_DEFAULT, name);
 }
 
-/* The entry of task 0 is "task0.BLOCK.ARGUMENT_SIZE.WARP". */
+/* The entry of the kernel NAME is "NAME.BLOCK.ARGUMENT_SIZE.WARP". */
 static void note_function(void *user, const char *name, void *address)
 {
     image *loaded = user;
-    unsigned long numbers[4];
-    char *rest = (char *)name + strlen("task") - 1;
-    for (int k = 0; k < 4; k++) {
-        if (!*rest)
-            return;
-        numbers[k] = strtoul(rest + 1, &rest, 10);
-    }
-    REQUIRE(numbers[0] < MOST_TASKS && numbers[3] == loaded->warp, "code for another warp size");
-    loaded->functions[numbers[0]] = (function){
-        .enter = address, .block = numbers[1], .argument_size = numbers[2], .warp = numbers[3]};
+    char *rest = strchr(name, '.');
+    if (!rest)
+        return;
+    REQUIRE(loaded->count < MOST_KERNELS, "too many kernels");
+    function *f = &loaded->functions[loaded->count++];
+    snprintf(f->name, sizeof f->name, "%.*s", (int)(rest - name), name);
+    f->enter = address;
+    f->block = strtoul(rest + 1, &rest, 10);
+    f->argument_size = strtoul(rest + 1, &rest, 10);
+    f->warp = strtoul(rest + 1, &rest, 10);
+    REQUIRE(f->warp == loaded->warp, "the code is for warps of %u", f->warp);
 }
 
 outcome load_module(int device, const void *code, uint32_t warp, thing **module)
@@ -165,13 +167,16 @@ void unload_image(image *loaded)
 
 outcome find_function(thing *module, const char *name, function **found)
 {
-    unsigned long index = strncmp(name, "task", 4) ? MOST_TASKS : strtoul(name + 4, NULL, 10);
-    if (index >= MOST_TASKS || !module->image->functions[index].enter)
-        return NOT_FOUND;
-    *found = &module->image->functions[index];
-    (*found)->module = module;
-    (*found)->cooperates = module->image->cooperates;
-    return DONE;
+    image *loaded = module->image;
+    for (function *f = loaded->functions; f < loaded->functions + loaded->count; f++) {
+        if (strcmp(f->name, name) == 0) {
+            f->module = module;
+            f->cooperates = loaded->cooperates;
+            *found = f;
+            return DONE;
+        }
+    }
+    return NOT_FOUND;
 }
 
 /* Running. */

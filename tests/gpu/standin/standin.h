@@ -98,6 +98,7 @@ outcome time_between(const thing *from, const thing *to, float *milliseconds);
 
 /* kernels.c. An image is what tests/gpu/hosted.c compiles. */
 struct function {
+    char name[32];
     thing *module;
     void (*enter)(const void *arguments);
     uint32_t block, argument_size, warp;

@@ -7,6 +7,7 @@
 #define TINCT_GPU_H
 
 #include "tinct/gpu_code.h"
+#include "tinct/targets.h"
 
 /* The vendor defines this: its library, and one device of it. */
 typedef struct gpu_driver gpu_driver;
@@ -34,7 +35,8 @@ typedef struct gpu_grid {
  * after the call returns. What a call gives back is no longer in use by any such work. */
 typedef struct gpu_vendor {
     const char *name;
-    const char *default_target; /* where there is no device */
+    const char *default_target;      /* where there is no device */
+    tinct_targets_extension bundled; /* what a bundle holds by default */
     gpu_result out_of_memory;
 
     /* Whether a device of one target runs code for another. */
