@@ -47,6 +47,7 @@ add_subdirectory(plugins/interp)
 add_subdirectory(core)
 add_subdirectory(cli)
 add_subdirectory(bench/gpu)
+add_subdirectory(python)
 include(cmake/install.cmake)
 
 if(TINCT_TESTS)

@@ -14,7 +14,7 @@ add_library(tinct_compiler STATIC
     eval/scalar.c eval/sequence.c eval/statement.c eval/tensor.c eval/types.c eval/value.c
     eval/declared.c eval/spelling.c
     eval/outline.c eval/real.c
-    layout/data.c layout/layout.c
+    eval/host.c layout/data.c layout/layout.c
     ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
 target_include_directories(tinct_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tinct_compiler PUBLIC tinct_abi PRIVATE tinct_syntax tinct_passes)

@@ -5,6 +5,8 @@ static value search_class(evaluator *ev, const scope *class, const char *name)
 {
     for (; class; class = class->parent) {
         value found = table_get(ev, &class->names, name);
+        if (!found.kind && class->host)
+            found = ev->compiler->host->look_up(ev, class->host, name);
         if (found.kind)
             return found;
     }
@@ -14,6 +16,8 @@ static value search_class(evaluator *ev, const scope *class, const char *name)
 /* `object` is absent when the member is reached through its class. */
 static value bind_member(evaluator *ev, value member, value object, value class)
 {
+    if (member.kind == VALUE_HOST && object.kind)
+        return GROUP(ev, VALUE_METHOD, member, object);
     if (member.kind != VALUE_FUNCTION || member.function->binding == BIND_NOTHING)
         return member;
     if (member.function->binding == BIND_CLASS)
@@ -105,7 +109,7 @@ value find_attribute(evaluator *ev, value base, const char *name)
     case VALUE_MODULE: return table_get(ev, &base.scope->names, name);
     case VALUE_CLASS: return bind_member(ev, search_class(ev, base.scope, name), ABSENT, base);
     case VALUE_SUPER: return super_attribute(ev, base.group->items, name);
-    case VALUE_HOST: return ev->compiler->host->attribute(ev, base.pointer, name);
+    case VALUE_HOST: return ev->compiler->host->attribute(ev, base, name);
     case VALUE_MISSING: refuse_missing(ev, base);
     case VALUE_OBJECT: {
         value own = table_get(ev, &base.scope->names, name);
@@ -133,9 +137,18 @@ static bool is_unsupported(evaluator *ev, value base, const char *name)
     return base.kind >= VALUE_FIELD && base.kind <= VALUE_FUNCTION && strstr(of_objects, word);
 }
 
+/* A host's own form of such a value may have more attributes than the evaluator's. */
+static bool is_hosts_too(value v)
+{
+    return is_literal(v) || is_sequence(v) || v.kind == VALUE_STRING || v.kind == VALUE_DICT ||
+           v.kind == VALUE_FIELD;
+}
+
 value get_attribute(evaluator *ev, value base, const char *name)
 {
     value found = find_attribute(ev, base, name);
+    if (!found.kind && ev->compiler->host && ev->draft && is_hosts_too(base))
+        found = ev->compiler->host->attribute(ev, base, name);
     if (found.kind)
         return found;
     const char *owner = describe_value(ev, base);

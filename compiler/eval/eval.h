@@ -26,8 +26,8 @@ typedef struct arguments {
  * special methods. A callback may raise, once it has left the host's own frames; while within them
  * it calls back into the evaluator through `run_protected`. */
 typedef struct host_callbacks {
-    value (*look_up)(evaluator *ev, void *names, const char *name);    /* absent if there is none */
-    value (*attribute)(evaluator *ev, void *object, const char *name); /* likewise */
+    value (*look_up)(evaluator *ev, void *names, const char *name);  /* absent if there is none */
+    value (*attribute)(evaluator *ev, value base, const char *name); /* likewise */
     value (*call)(evaluator *ev, void *object, const arguments *given);
     void (*release)(evaluator *ev); /* all that it handed to this evaluator, which has ended */
 } host_callbacks;
@@ -99,6 +99,13 @@ tinct_status enter_compiler(compiler *self, tinct_arena *arena,
 
 /* declared.c. Turns each path that has been declared, such as "a[1].pos", into one name. */
 void join_declared_paths(evaluator *ev, node *expression);
+
+/* compiler.c */
+
+/* Runs `work` with a new evaluator, whose values are in `arena`. */
+tinct_status enter_compiler(compiler *self, tinct_arena *arena,
+                            void (*work)(evaluator *ev, void *data), void *data,
+                            tinct_error *error);
 
 /* error.c */
 

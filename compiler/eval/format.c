@@ -123,6 +123,9 @@ value format_value(evaluator *ev, value v, const char *spec, bool quoted)
         return format_items(ev, v, spec);
     if (v.kind == VALUE_MESSAGE)
         return v;
+    if (v.kind == VALUE_HOST)
+        return format_value(ev, call_special(ev, v, quoted ? "__repr__" : "__str__", NULL, 0), spec,
+                            false);
     const char *chars = v.kind == VALUE_TYPE     ? data_name(ev->arena, v.data)
                         : v.kind != VALUE_STRING ? describe_value(ev, v)
                         : quoted                 ? tinct_format(ev->arena, "'%s'", v.text)

@@ -225,17 +225,25 @@ static value loop_config(evaluator *ev, const builtin_call *call)
 static bool is_ignored_option(evaluator *ev, const char *name)
 {
     static const char ignored[] =
-        " advanced_optimization ad_stack_size arch async_mode cache_loop_invariant_global_vars "
-        "cfg_optimization cpu_block_dim_adaptive cpu_max_num_threads cuda_stack_limit debug "
-        "default_cpu_block_dim default_gpu_block_dim demote_dense_struct_fors device_memory_GB "
-        "device_memory_fraction dynamic_index enable_fallback excepthook flatten_if "
-        "force_scalarize_matrix gdb_trigger gpu_max_reg half2_vectorization kernel_profiler "
-        "log_level make_block_local make_cpu_multithreading_loop make_thread_local max_block_dim "
-        "num_compile_threads offline_cache offline_cache_cleaning_factor "
-        "offline_cache_cleaning_policy offline_cache_file_path offline_cache_max_size_of_files "
-        "opt_level packed print_full_traceback print_ir print_kernel_asm print_kernel_llvm_ir "
-        "print_kernel_llvm_ir_optimized real_matrix_scalarize require_version saturating_grid_dim "
-        "short_circuit_operators timeline unrolling_limit use_unified_memory verbose ";
+        " ad_stack_size advanced_optimization allow_nv_shader_extension arch async_mode "
+        "auto_mesh_local_default_occupacy cache_loop_invariant_global_vars cfg_optimization "
+        "cpu_block_dim_adaptive cpu_max_num_threads cuda_stack_limit debug default_cpu_block_dim "
+        "default_gpu_block_dim default_up demote_dense_struct_fors demote_no_access_mesh_fors "
+        "detect_read_only device_memory_GB device_memory_fraction dynamic_index enable_fallback "
+        "excepthook experimental_auto_mesh_local flatten_if force_scalarize_matrix gdb_trigger "
+        "gpu_max_reg half2_vectorization kernel_profiler log_level lower_access make_block_local "
+        "make_cpu_multithreading_loop make_mesh_block_local make_thread_local max_block_dim "
+        "mesh_localize_all_attr_mappings mesh_localize_from_end_mapping "
+        "mesh_localize_to_end_mapping move_loop_invariant_outside_if num_compile_threads "
+        "offline_cache offline_cache_cleaning_factor offline_cache_cleaning_policy "
+        "offline_cache_file_path offline_cache_max_size_of_files opt_level "
+        "optimize_mesh_reordered_mapping packed print_accessor_ir print_full_traceback print_ir "
+        "print_ir_dbg_info print_kernel_amdgcn print_kernel_asm print_kernel_llvm_ir "
+        "print_kernel_llvm_ir_optimized print_preprocessed_ir print_struct_llvm_ir "
+        "quant_opt_atomic_demotion quant_opt_store_fusion real_matrix_scalarize require_version "
+        "saturating_grid_dim short_circuit_operators simplify_after_lower_access "
+        "simplify_before_lower_access timeline unrolling_limit use_llvm use_unified_memory verbose "
+        "verbose_kernel_launches vk_api_version ";
     return strstr(ignored, tinct_format(ev->arena, " %s ", name)) != NULL;
 }
 

@@ -197,6 +197,10 @@ value apply_binary(evaluator *ev, operator_kind op, value a, value b)
         return make_bool(contains(ev, b, a) == (op == OPERATOR_IN));
     if (is_number(a) && is_number(b) && op != OPERATOR_MATMUL)
         return number_binary(ev, op, a, b);
+    if (a.kind == VALUE_HOST && (b.kind == VALUE_TENSOR || b.kind == VALUE_SCALAR))
+        a = as_tensor(ev, a);
+    if (b.kind == VALUE_HOST && (a.kind == VALUE_TENSOR || a.kind == VALUE_SCALAR))
+        b = as_tensor(ev, b);
     value result = special_binary(ev, op, a, b);
     result = result.kind ? result : sequence_binary(ev, op, a, b);
     if (result.kind)

@@ -62,6 +62,8 @@ static value unify(evaluator *ev, value tensor)
 
 value as_tensor(evaluator *ev, value v)
 {
+    value listed = v.kind == VALUE_HOST ? call_special(ev, v, "tolist", NULL, 0) : ABSENT;
+    v = listed.kind ? listed : v;
     return is_sequence(v) ? gather(ev, v) : v;
 }
 
@@ -220,7 +222,7 @@ void tensor_replace(evaluator *ev, value tensor, value positions, value item)
 
 static value construct(evaluator *ev, const builtin_call *call)
 {
-    value from = call->args[0];
+    value from = call->args[0].kind == VALUE_HOST ? as_tensor(ev, call->args[0]) : call->args[0];
     if (!is_sequence(from) && from.kind != VALUE_TENSOR && from.kind != VALUE_RANGE)
         fail_with(ev, ERROR_TYPE, "a vector or matrix is made from a list, not %s",
                   describe_value(ev, from));
