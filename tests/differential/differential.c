@@ -4,6 +4,7 @@
  * Runs the kernels with seeds from FIRST to LAST on the interpreter and on the CPU backend, and
  * compares every field. A seed has one lane width and thread count, or each of them with --all. A
  * mismatch is cut down and printed as a module for `tinct run`. --show only prints the modules.
+ * DIFFERENTIAL_BACKEND names a backend to take the CPU's place.
  */
 #include <inttypes.h>
 #include <math.h>
@@ -180,9 +181,16 @@ static finding compare_calls(tester *t, const sample *s, side *oracle, side *sub
     return AGREE;
 }
 
+/* Lanes and threads mean nothing to another backend, so it has one runtime. */
+static tinct_runtime *subject_runtime(tester *t, int setup)
+{
+    const char *other = getenv("DIFFERENTIAL_BACKEND");
+    return opened(t, &t->subjects[other ? 0 : setup], other ? other : "cpu", setup);
+}
+
 static finding compare(tester *t, const sample *s, int setup, tinct_text *why)
 {
-    tinct_runtime *runtime = opened(t, &t->subjects[setup], "cpu", setup);
+    tinct_runtime *runtime = subject_runtime(t, setup);
     side oracle = load(t, opened(t, &t->oracle, "interp", 0), s->source);
     side subject = load(t, runtime, s->source);
     *why = (tinct_text){.arena = &t->arena};

@@ -60,6 +60,11 @@ function(add_backend_tests name)
         hosted-${name} ${PROJECT_SOURCE_DIR}/bench/workloads)
     add_hosted_test(${name}_halo sh ${scripts}/halo.sh $<TARGET_FILE:halo>
         ${PROJECT_SOURCE_DIR}/examples hosted-${name})
+    if(TARGET differential)
+        add_test(NAME gpu_${name}_differential COMMAND differential 1 100)
+        set_tests_properties(gpu_${name}_differential PROPERTIES
+            ENVIRONMENT "${environment};DIFFERENTIAL_BACKEND=hosted-${name}")
+    endif()
     add_test(NAME gpu_${name}_commands COMMAND sh ${scripts}/commands.sh ${tinct} ${name}
         ${here} ${PROJECT_SOURCE_DIR}/bench/workloads)
 endfunction()

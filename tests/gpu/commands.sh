@@ -37,6 +37,7 @@ else
     if grep -E 'private_segment_fixed_size:? +[1-9]|flat_load' "$work/asm"; then exit 1; fi
     asm gfx1100 'wavefront_size: +32' global_atomic_add_f32
 fi
+"$tinct" compile --backend "$backend" --emit asm "$4/histogram.py" count | grep -E 'atom.shared.add|ds_add_u32'
 fails_with "has no target 'z80'" "$tinct" compile --backend "$backend" --target z80 --emit asm "$module"
 
 unset LD_LIBRARY_PATH

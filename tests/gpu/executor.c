@@ -53,6 +53,31 @@ static void blocks_of_any_size_reduce(void **state)
     }
 }
 
+/* Two tables in a buffer that is small enough for copies, with a total between them. */
+static void blocks_scatter_through_copies(void **state)
+{
+    harness h;
+    open_gpu(&h, state, 0, "{}");
+    tinct_program *program = build(
+        &h, "params memory:4808; task; %z = const i64 0; %n = const i64 30000; %m = buffer 0;"
+            "%cells = const i64 300; %eight = const i64 8; %middle = const i64 2400;"
+            "%second = const i64 2408; parallel %z %n; %i = index i64 0; %k = mod i64 %i %cells;"
+            "%at = mul i64 %k %eight; %a = atomic i64 add %m %at %i tag 1 relaxed;"
+            "%b = atomic i64 add %m %middle %i tag 2 relaxed; %far = add i64 %at %second;"
+            "%c = atomic i64 max %m %far %i tag 3 relaxed; end");
+    tinct_word tables = new_buffer(&h, 4808);
+    uint64_t found[601];
+    SUCCEEDS(&h, CALL(&h, fill, tables.bits, 1, 8, 601));
+    SUCCEEDS(&h, launch(&h, program, &tables, NULL));
+    SUCCEEDS(&h, CALL(&h, read, found, tables.bits, sizeof found));
+    for (uint64_t k = 0; k < 300; k++) {
+        assert_int_equal(found[k], 1 + 100 * k + 300 * 4950);
+        assert_int_equal(found[301 + k], 29700 + k);
+    }
+    assert_int_equal(found[300], 1 + 15000 * 29999);
+    close_gpu(&h);
+}
+
 static void parameters_need_not_fit_a_launch(void **state)
 {
     harness h;
@@ -282,6 +307,7 @@ int main(int argc, char **argv)
 #define TEST(name) cmocka_unit_test_prestate_setup_teardown(name, NULL, check_for_leaks, &s)
     const struct CMUnitTest tests[] = {TEST(a_launch_is_its_tasks_and_nothing_else),
                                        TEST(blocks_of_any_size_reduce),
+                                       TEST(blocks_scatter_through_copies),
                                        TEST(parameters_need_not_fit_a_launch),
                                        TEST(each_launch_has_the_whole_print_buffer),
                                        TEST(fewer_threads_work_where_scratch_is_short),

@@ -79,7 +79,7 @@ static tinct_status fill_by_doubling(tinct_device *device, uint64_t to, uint64_t
 {
     uint64_t seed[FILL_SEED];
     uint64_t done = count < FILL_SEED ? count : FILL_SEED;
-    for (uint64_t k = 0; k < done; k++)
+    for (uint64_t k = 0; k < FILL_SEED; k++)
         seed[k] = pattern;
     tinct_status status = gpu_upload(device, to, seed, 8 * done, error);
     for (; done < count && !status; done *= 2)

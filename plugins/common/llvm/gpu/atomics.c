@@ -35,26 +35,42 @@ static LLVMValueRef add_f32(lowering *l, const tinct_inst *inst, LLVMValueRef po
     return load_slot(l, old);
 }
 
+static LLVMAtomicRMWBinOp integer_update(const tinct_inst *inst)
+{
+    bool is_signed = tinct_type_is_signed(inst->type);
+    switch (inst->update) {
+    case TINCT_OP_ADD: return LLVMAtomicRMWBinOpAdd;
+    case TINCT_OP_AND: return LLVMAtomicRMWBinOpAnd;
+    case TINCT_OP_OR: return LLVMAtomicRMWBinOpOr;
+    case TINCT_OP_XOR: return LLVMAtomicRMWBinOpXor;
+    case TINCT_OP_MIN: return is_signed ? LLVMAtomicRMWBinOpMin : LLVMAtomicRMWBinOpUMin;
+    case TINCT_OP_MAX: return is_signed ? LLVMAtomicRMWBinOpMax : LLVMAtomicRMWBinOpUMax;
+    default: return LLVMAtomicRMWBinOpXchg;
+    }
+}
+
 /* A GPU has no atomics on a stack; of those below, only compare-and-swap provides for that. */
+LLVMValueRef update_memory(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                           LLVMValueRef operand)
+{
+    tinct_op memory = l->body[inst->args[0]].op;
+    bool is_native = tinct_type_is_float(inst->type) ? inst->update == TINCT_OP_ADD
+                                                     : inst->update != TINCT_OP_MUL;
+    if (!is_native || tinct_type_size(inst->type) < 4 || memory == TINCT_OP_LOCAL ||
+        memory == TINCT_OP_REF)
+        return update_by_retrying(l, inst, pointer, operand);
+    if (inst->type == TINCT_F32)
+        return add_f32(l, inst, pointer, operand);
+    return update_natively(l, inst,
+                           inst->type == TINCT_F64 ? LLVMAtomicRMWBinOpFAdd : integer_update(inst),
+                           pointer, operand);
+}
+
 LLVMValueRef gpu_atomic(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                         LLVMValueRef operand)
 {
-    tinct_op memory = l->body[inst->args[0]].op;
-    if (memory == TINCT_OP_LOCAL || memory == TINCT_OP_REF || tinct_type_size(inst->type) < 4)
-        return update_by_retrying(l, inst, pointer, operand);
-    if (inst->update == TINCT_OP_ADD && inst->type == TINCT_F32)
-        return add_f32(l, inst, pointer, operand);
-    if (inst->update == TINCT_OP_ADD && inst->type == TINCT_F64)
-        return update_natively(l, inst, LLVMAtomicRMWBinOpFAdd, pointer, operand);
-    if (tinct_type_is_float(inst->type) ||
-        (inst->update != TINCT_OP_MIN && inst->update != TINCT_OP_MAX))
-        return NULL;
-    static const LLVMAtomicRMWBinOp extremes[2][2] = {
-        {LLVMAtomicRMWBinOpUMin, LLVMAtomicRMWBinOpUMax},
-        {LLVMAtomicRMWBinOpMin, LLVMAtomicRMWBinOpMax}};
-    return update_natively(l, inst,
-                           extremes[tinct_type_is_signed(inst->type)][inst->update == TINCT_OP_MAX],
-                           pointer, operand);
+    LLVMValueRef cell = in_copy(l, inst);
+    return update_memory(l, inst, cell ? cell : pointer, operand);
 }
 
 static const char *type_text(lowering *l, LLVMTypeRef type)
@@ -81,8 +97,7 @@ static const char *define_update(lowering *l, LLVMValueRef update, tinct_text *o
     if (!LLVMGetNamedFunction(l->unit->module, name))
         tinct_appendf(out,
                       "define %s @%s(ptr %%p, %s %%x) alwaysinline {\n"
-                      "  %%cell = addrspacecast ptr %%p to ptr addrspace(1)\n"
-                      "  %%old = atomicrmw %s ptr addrspace(1) %%cell, %s %%x %s monotonic%s\n"
+                      "  %%old = atomicrmw %s ptr %%p, %s %%x %s monotonic%s\n"
                       "  ret %s %%old\n}\n",
                       type, name, type, ops[op], type, target->scope,
                       op == LLVMAtomicRMWBinOpFAdd ? target->float_hints : "", type);
@@ -96,11 +111,11 @@ static bool may_be_private(LLVMValueRef pointer)
     return LLVMIsAAllocaInst(pointer) || LLVMIsAArgument(pointer);
 }
 
-/* The pointer goes through an integer, or LLVM could find a cast from the stack's address space to
- * the device's in the branch that is not taken. */
-static const char SWAP[] =
+/* The pointer goes through an integer, or LLVM could find an atomic on the stack in the branch that
+ * is not taken. */
+static const char SWAP_ANYWHERE[] =
     "define {$T, i1} @$N(ptr %p, $T %expected, $T %new) alwaysinline {\n"
-    "  %is_own = $P\n"
+    "  %is_own = call i1 @tinct.is_private(ptr %p)\n"
     "  br i1 %is_own, label %own, label %shared\n"
     "own:\n"
     "  %old = load $T, ptr %p\n"
@@ -117,6 +132,12 @@ static const char SWAP[] =
     "  ret {$T, i1} %result\n"
     "}\n";
 
+static const char SWAP[] =
+    "define {$T, i1} @$N(ptr %p, $T %expected, $T %new) alwaysinline {\n"
+    "  %result = cmpxchg ptr %p, $T %expected, $T %new $S monotonic monotonic\n"
+    "  ret {$T, i1} %result\n"
+    "}\n";
+
 static const char *define_swap(lowering *l, LLVMValueRef swap, tinct_text *out)
 {
     bool anywhere = may_be_private(LLVMGetOperand(swap, 0));
@@ -124,11 +145,9 @@ static const char *define_swap(lowering *l, LLVMValueRef swap, tinct_text *out)
     const char *name = tinct_format(l->arena, "tinct.swap%s.%s", anywhere ? ".anywhere" : "", type);
     if (LLVMGetNamedFunction(l->unit->module, name))
         return name;
-    static const char letters[] = "TNPS";
-    const char *words[] = {type, name,
-                           anywhere ? "call i1 @tinct.is_private(ptr %p)" : "freeze i1 false",
-                           generator_of(l)->target->scope};
-    for (const char *at = SWAP; *at; at++) {
+    static const char letters[] = "TNS";
+    const char *words[] = {type, name, generator_of(l)->target->scope};
+    for (const char *at = anywhere ? SWAP_ANYWHERE : SWAP; *at; at++) {
         if (*at == '$')
             tinct_appendf(out, "%s", words[strchr(letters, *++at) - letters]);
         else

@@ -17,13 +17,28 @@ typedef struct gpu_thread {
     tinct_word params[];
 } gpu_thread;
 
+/* A buffer's copy in the block's shared memory. */
+typedef struct block_copy {
+    const tinct_inst *atomic; /* one that updates it; NULL if there is no such copy */
+    uint32_t offset, cells;
+} block_copy;
+
+typedef struct block_copies {
+    block_copy all[MAX_COPIES];
+    block_copy **of; /* by instruction */
+} block_copies;
+
 /* The lowering's `backend`. */
 typedef struct generator {
     const gpu_target *target;
     bool recurses;
     int64_t stack_allowance; /* how far calls may move from the first one's frame */
     uint32_t fault_values;   /* the most that any check records */
-    uint32_t block;          /* of the task in hand */
+
+    /* Of the task in hand. */
+    uint32_t block;
+    LLVMValueRef shared; /* the accumulators' totals, and then the copies */
+    block_copies copies;
 } generator;
 
 static inline const generator *generator_of(const lowering *l)
@@ -58,10 +73,30 @@ void post_report(lowering *l);
 /* grid.c */
 gpu_task_header lower_task(lowering *l, generator *g, uint32_t index);
 
-/* reduce.c: applies the accumulators of all the block's threads, which must all arrive. */
+/* reduce.c. All the block's threads must come to a barrier, and so to reduce_block. */
+LLVMValueRef shared_memory(lowering *l, uint32_t bytes);
+void barrier(lowering *l);
+
+/* The shared memory that reduce_block needs to apply the accumulators. */
+uint32_t totals_size(const lowering *l, const updates *plan);
 void reduce_block(lowering *l);
 
-/* atomics.c */
+/* copies.c */
+
+/* Takes over the plan's copies, and gives the shared memory that they need from `offset` on. */
+uint32_t plan_copies(lowering *l, updates *plan, block_copies *copies, uint32_t offset,
+                     uint64_t iterations);
+
+/* Where an atomic's cell is in the block's copy, or NULL if it has none. */
+LLVMValueRef in_copy(lowering *l, const tinct_inst *atomic);
+
+/* Each of these has a barrier. */
+void clear_copies(lowering *l);
+void apply_copies(lowering *l);
+
+/* atomics.c. These give the old value; the hook may use a copy in place of `pointer`. */
+LLVMValueRef update_memory(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                           LLVMValueRef operand);
 LLVMValueRef gpu_atomic(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                         LLVMValueRef operand);
 

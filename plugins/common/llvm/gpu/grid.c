@@ -230,6 +230,20 @@ static gpu_task_header plan_grid(const facts *known)
     return (gpu_task_header){block, (uint32_t)((points + block - 1) / block)};
 }
 
+/* Gives whether the block has copies to apply at its end. */
+static bool begin_block(lowering *l, generator *g, gpu_task_header grid)
+{
+    updates *plan = plan_updates(l->arena, l->unit->ir, l->known, true);
+    uint32_t totals = totals_size(l, plan);
+    uint32_t copies =
+        plan_copies(l, plan, &g->copies, totals, (uint64_t)grid.block * grid.most_blocks);
+    g->shared = totals + copies ? shared_memory(l, totals + copies) : NULL;
+    begin_updates(l, plan);
+    if (copies)
+        clear_copies(l);
+    return copies > 0;
+}
+
 /* Either all threads skip the task, or all come to `finish` however they end, since the rest of a
  * block may wait there. */
 gpu_task_header lower_task(lowering *l, generator *g, uint32_t index)
@@ -242,11 +256,12 @@ gpu_task_header lower_task(lowering *l, generator *g, uint32_t index)
     g->target->mark_kernel(l->unit, l->function, header.block);
 
     walk w = {0};
+    bool has_copies = false;
     if (known->loop) {
         lower_invariants(l, false);
         w = measure_box(l);
         lower_invariants(l, true);
-        begin_updates(l, plan_updates(l->arena, ir, known, false));
+        has_copies = begin_block(l, g, header);
     }
     LLVMBasicBlockRef skipped = l->abandon;
     l->abandon = new_block(l, "finish");
@@ -257,6 +272,8 @@ gpu_task_header lower_task(lowering *l, generator *g, uint32_t index)
         lower_serial_task(l);
     enter_block(l, l->abandon);
     post_report(l);
+    if (has_copies)
+        apply_copies(l);
     if (known->loop && l->updates->accumulators.count)
         reduce_block(l);
     l->abandon = skipped;

@@ -38,10 +38,20 @@ static LLVMValueRef reduce_warp(lowering *l, const tinct_inst *atomic, LLVMValue
     return value;
 }
 
-static LLVMValueRef shared_words(lowering *l, uint32_t count)
+void barrier(lowering *l)
 {
-    LLVMTypeRef type = LLVMArrayType2(l->i64, count);
-    LLVMValueRef words = LLVMAddGlobalInAddressSpace(l->unit->module, type, "totals", SHARED_SPACE);
+    call_together(l, "tinct.barrier", scalar_type(l, TINCT_VOID), NULL, 0);
+}
+
+uint32_t totals_size(const lowering *l, const updates *plan)
+{
+    return 8 * plan->accumulators.count * (generator_of(l)->block / generator_of(l)->target->warp);
+}
+
+LLVMValueRef shared_memory(lowering *l, uint32_t bytes)
+{
+    LLVMTypeRef type = LLVMArrayType2(l->i64, bytes / 8);
+    LLVMValueRef words = LLVMAddGlobalInAddressSpace(l->unit->module, type, "shared", SHARED_SPACE);
     LLVMSetLinkage(words, LLVMInternalLinkage);
     LLVMSetInitializer(words, LLVMGetUndef(type));
     LLVMSetAlignment(words, 8);
@@ -51,14 +61,14 @@ static LLVMValueRef shared_words(lowering *l, uint32_t count)
 typedef struct block_layout {
     uint32_t warps;
     LLVMValueRef warp, lane;
-    LLVMValueRef shared; /* a word for each accumulator and warp */
+
 } block_layout;
 
 static LLVMValueRef shared_word(lowering *l, const block_layout *b, uint32_t accumulator,
                                 LLVMValueRef warp)
 {
     LLVMValueRef index = LLVMBuildAdd(l->b, warp, integer(l->i32, accumulator * b->warps), "");
-    return LLVMBuildGEP2(l->b, l->i64, b->shared, &index, 1, "");
+    return LLVMBuildGEP2(l->b, l->i64, generator_of(l)->shared, &index, 1, "");
 }
 
 static const tinct_inst *atomic_of(const lowering *l, uint32_t accumulator)
@@ -76,7 +86,7 @@ static void reduce_across_warps(lowering *l, const block_layout *b, LLVMValueRef
     for (uint32_t k = 0; k < count; k++)
         LLVMBuildStore(l->b, to_word(l, totals[k]), shared_word(l, b, k, b->warp));
     enter_block(l, shared);
-    call_together(l, "tinct.barrier", scalar_type(l, TINCT_VOID), NULL, 0);
+    barrier(l);
     leave_if(l, LLVMBuildIsNotNull(l->b, b->warp, ""), done, false);
 
     LLVMValueRef has_warp = LLVMBuildICmp(l->b, LLVMIntULT, b->lane, integer(l->i32, b->warps), "");
@@ -103,10 +113,8 @@ void reduce_block(lowering *l)
     LLVMValueRef totals[MAX_ACCUMULATORS];
     for (uint32_t k = 0; k < count; k++)
         totals[k] = reduce_warp(l, atomic_of(l, k), accumulated(l, k), b.lane, g->target->warp);
-    if (b.warps > 1) {
-        b.shared = shared_words(l, count * b.warps);
+    if (b.warps > 1)
         reduce_across_warps(l, &b, totals, done);
-    }
     leave_if(l, LLVMBuildIsNotNull(l->b, b.lane, ""), done, false);
     for (uint32_t k = 0; k < count; k++)
         flush_accumulator(l, k, totals[k]);
