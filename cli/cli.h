@@ -13,6 +13,7 @@ enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 int run_main(int argc, char **argv);
 int compile_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+int replay_main(int argc, char **argv);
 int backends_main(int argc, char **argv);
 int cache_main(int argc, char **argv);
 
@@ -25,6 +26,9 @@ __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
 
 /* True for TINCT_OK, and otherwise shows the library's last error. */
 bool succeeded(tinct_status status);
+
+/* On a line of standard output. */
+bool print_value(const tinct_data_type *type, const void *bytes);
 
 /* Returns EXIT_USAGE. */
 __attribute__((format(printf, 2, 3))) int usage_error(const char *command, const char *format, ...);

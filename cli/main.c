@@ -13,7 +13,8 @@ static const struct {
 } commands[] = {
     {"run", "run a module's kernels", run_main},
     {"compile", "show a module's kernels as IR, LLVM IR or assembly", compile_main},
-    {"export", "write a module as C that needs no Tinct", export_main},
+    {"export", "write a module as a bundle of compiled code, or as C", export_main},
+    {"replay", "repeat a recorded run on any backend, or compare two", replay_main},
     {"backends", "list the backends, and why any cannot be used", backends_main},
     {"cache", "list or remove the compiled kernels that are kept on disk", cache_main},
     {"conform", "check a backend against the plugin ABI", conform_main},

@@ -32,6 +32,16 @@ bool succeeded(tinct_status status)
     return false;
 }
 
+bool print_value(const tinct_data_type *type, const void *bytes)
+{
+    char *text;
+    if (!succeeded(tinct_data_format(type, bytes, &text)))
+        return false;
+    puts(text);
+    free(text);
+    return true;
+}
+
 int usage_error(const char *command, const char *format, ...)
 {
     va_list args;

@@ -6,16 +6,18 @@
 #include <string.h>
 
 #include "run.h"
+#include "tinct/trace.h"
 
 static const char HELP[] =
     "Usage: tinct run [OPTION]... MODULE CALL...\n"
-    "Loads a kernel module (.py) or IR (.ir), makes the calls in order, and prints what they "
-    "return.\n\n"
+    "Loads a kernel module (.py), a bundle or IR (.ir), makes the calls in order, and prints\n"
+    "what they return.\n\n"
     "A CALL is a kernel with any arguments: step, or 'scale(2.5, by=3)'.\n"
     "CALL:N repeats it, and CALL,CALL:N repeats several in turn: "
     "scatter,gather:500.\n\n" COMMON_HELP
     "      --load FIELD=FILE.npy    fill a field before the first call\n"
     "      --save FIELD=FILE        write a field after the last call, as .npy or .png\n"
+    "      --record TRACE           write all that happens to a file, for 'tinct replay'\n"
     "      --timings FILE           write a line of JSON for each call, with its seconds\n";
 
 typedef struct step {
@@ -33,7 +35,7 @@ typedef struct batch {
 
 typedef struct session {
     common_options common;
-    const char *path, *timings_path;
+    const char *path, *timings_path, *trace_path;
     transfer *transfers;
     batch *batches;
     size_t transfer_count, batch_count;
@@ -112,16 +114,6 @@ static bool record_time(session *self, const char *text)
         return complain("out of memory");
     fprintf(self->timings.stream, "{\"call\": %s, \"seconds\": %.9f}\n", quoted, seconds);
     cJSON_free(quoted);
-    return true;
-}
-
-static bool print_value(const tinct_data_type *type, const void *bytes)
-{
-    char *text;
-    if (!succeeded(tinct_data_format(type, bytes, &text)))
-        return false;
-    puts(text);
-    free(text);
     return true;
 }
 
@@ -214,6 +206,8 @@ static bool set_up(session *self)
     if (!succeeded(tinct_runtime_create(&self->common.runtime, &self->runtime)))
         return false;
     catch_interrupt(self->runtime);
+    if (self->trace_path && !succeeded(tinct_record_start(self->runtime, self->trace_path)))
+        return false;
     if (!succeeded(tinct_module_load(self->runtime, self->path, self->common.defines, &module)))
         return false;
     for (batch *next = self->batches; next < self->batches + self->batch_count; next++)
@@ -235,6 +229,8 @@ static int run(session *self)
     fflush(stdout);
     if (self->timings.stream)
         ok &= output_close(&self->timings, ran);
+    if (self->runtime)
+        ok &= succeeded(tinct_record_stop(self->runtime));
     interruptible = NULL;
     tinct_runtime_destroy(self->runtime);
     if (!interrupted)
@@ -247,6 +243,7 @@ static int parse_and_run(session *self, int argc, char **argv)
 {
     static const struct option options[] = {COMMON_OPTIONS,
                                             {"load", required_argument, NULL, 'l'},
+                                            {"record", required_argument, NULL, 'r'},
                                             {"save", required_argument, NULL, 's'},
                                             {"timings", required_argument, NULL, 't'},
                                             {0}};
@@ -254,6 +251,8 @@ static int parse_and_run(session *self, int argc, char **argv)
     while ((option = next_option(argc, argv, "", options, HELP, &self->common)) >= 0) {
         if (option == 't')
             self->timings_path = optarg;
+        else if (option == 'r')
+            self->trace_path = optarg;
         else if (!transfer_parse(&self->transfers[self->transfer_count++], optarg, option == 's'))
             return usage_error(argv[0], "%s, not '%s'",
                                option == 's' ? "--save takes FIELD=FILE.npy or FIELD=FILE.png"

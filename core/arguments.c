@@ -253,6 +253,15 @@ tinct_status argument_from_constant(tinct_kernel *self, uint32_t k, uint32_t con
     return status;
 }
 
+tinct_status default_argument(tinct_kernel *self, uint32_t k, const tinct_value **value)
+{
+    tinct_value *fallback = &self->bindings[k].fallback;
+    *value = fallback;
+    if (fallback->kind != TINCT_VALUE_DEFAULT)
+        return TINCT_OK;
+    return argument_from_constant(self, k, self->source->parameters[k].fallback, fallback);
+}
+
 static inline tinct_status bind(tinct_kernel *self, uint32_t k, const tinct_value *value)
 {
     if (value->kind == TINCT_VALUE_CONSTANT && (value->as.pointer != self->module || !value->count))
@@ -267,11 +276,9 @@ static inline tinct_status bind(tinct_kernel *self, uint32_t k, const tinct_valu
 static tinct_status bind_default(tinct_kernel *self, uint32_t k, bool forms_only)
 {
     const parameter_info *parameter = &self->source->parameters[k];
-    tinct_value *fallback = &self->bindings[k].fallback;
+    const tinct_value *fallback = &self->bindings[k].fallback;
     if (parameter->fallback) {
-        tinct_status status = TINCT_OK;
-        if (fallback->kind == TINCT_VALUE_DEFAULT)
-            status = argument_from_constant(self, k, parameter->fallback, fallback);
+        tinct_status status = default_argument(self, k, &fallback);
         return status ? status : bind(self, k, fallback);
     }
     if (!forms_only || parameter->kind == ARGUMENT_TEMPLATE)

@@ -126,6 +126,7 @@ tinct_status tinct_array_write(tinct_array *array, const void *from, size_t size
 static tinct_status copy_on_device(tinct_runtime *runtime, uint64_t to, uint64_t from, size_t size)
 {
     tinct_error error;
+    record_change(runtime, to, size);
     return device_result(runtime->executor->copy(runtime->device, to, from, size, &error), &error);
 }
 
@@ -190,6 +191,7 @@ static tinct_status fill(tinct_array *self, const void *element, size_t size)
     if (size <= sizeof pattern && !(size & (size - 1)) && address % size == 0) {
         tinct_error error;
         memcpy(&pattern, element, size);
+        record_change(runtime, address, total);
         status = runtime->executor->fill(runtime->device, address, pattern, (uint32_t)size,
                                          total / size, &error);
         return device_result(status, &error);

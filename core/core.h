@@ -44,6 +44,7 @@ struct tinct_runtime {
     tinct_arena arena;
     survey survey;
     workers *workers;
+    struct recorder *recorder; /* NULL unless it is recording */
     LIST_HEAD(, tinct_module) modules;
     LIST_HEAD(, tinct_array) arrays;
     LIST_HEAD(, program) programs[PROGRAM_BUCKETS];
@@ -65,6 +66,9 @@ struct tinct_module {
     TINCT_LIST(tree) trees;
     TINCT_LIST(const data_type *) tensors; /* one of each, so that pointers can be compared */
     uint64_t counter;                      /* of the launches that drew random numbers */
+
+    uint32_t recorded_fields; /* how many of them the trace has */
+    bool bundle;              /* its compiler has no source, and only reads arguments */
 
     /* A module of IR has these in place of what the compiler would make. */
     tinct_ir *ir;
@@ -98,8 +102,9 @@ typedef struct specialisation {
     tinct_word *words;
     void *result;
     uint64_t seed;
-    bool draws; /* random numbers */
-    bool stale; /* it uses a tree that has been destroyed */
+    bool draws;           /* random numbers */
+    uint32_t recorded_as; /* its number in the trace, from 1; 0 if it is not there */
+    bool stale;           /* it uses a tree that has been destroyed */
 } specialisation;
 
 /* One argument of the launch being made. */
@@ -165,6 +170,10 @@ void runtime_deallocate(tinct_runtime *runtime, const tinct_buffer *buffer);
 tinct_status runtime_read(tinct_runtime *runtime, void *to, uint64_t from, uint64_t size);
 tinct_status runtime_write(tinct_runtime *runtime, uint64_t to, const void *from, uint64_t size);
 
+/* Finishes the program, launches it and waits. */
+tinct_status runtime_run(tinct_runtime *runtime, program *code,
+                         const tinct_launch_request *request);
+
 /* program.c */
 
 /* Whether it draws random numbers, and so advances its module's counter. */
@@ -192,6 +201,7 @@ tinct_status notes_by_line(tinct_arena *scratch, const tinct_ir *ir, char **text
 /* types.c. These raise. */
 
 const tinct_data_type *type_publish(tinct_arena *arena, const data_type *type);
+const data_type *type_source(const tinct_data_type *type); /* the reverse */
 
 /* module.c */
 
@@ -215,7 +225,8 @@ tinct_status read_source(const char *path, char **text, size_t *size);
 
 /* field.c */
 
-tinct_array *field_create(tinct_module *module, const field_info *info); /* raises */
+tinct_array *field_create(tinct_module *module, const field_info *info);          /* raises */
+field_info field_member(tinct_arena *arena, const field_info *whole, uint32_t k); /* raises */
 tinct_status field_check(const tinct_array *self); /* that it has memory; any array may ask */
 uint64_t field_tree_address(const tinct_array *self, uint32_t leaf);
 tinct_status field_constant(tinct_array *self, uint32_t *constant);
@@ -251,6 +262,9 @@ typedef struct copy_axis {
 
 void copy_strided(char *to, const char *from, const copy_axis *axes, uint32_t count, size_t item);
 
+/* Whether the bytes, which are at least `period`, are their first `period` over and over. */
+bool repeats_every(const char *bytes, size_t size, size_t period);
+
 /* kernel.c */
 
 tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source); /* raises */
@@ -281,6 +295,9 @@ tinct_status bind_arguments(tinct_kernel *self, const tinct_value *arguments, si
 tinct_status argument_from_constant(tinct_kernel *self, uint32_t k, uint32_t constant,
                                     tinct_value *value);
 
+/* The same for the default of a parameter that has one. */
+tinct_status default_argument(tinct_kernel *self, uint32_t k, const tinct_value **value);
+
 TINCT_PRINTF(3, 4)
 __attribute__((cold)) tinct_status refuse_argument(const tinct_kernel *self, uint32_t k,
                                                    const char *format, ...);
@@ -301,6 +318,30 @@ void staging_free(tinct_kernel *self);
 
 /* Runs the kernel with its bindings and variant as they stand. */
 tinct_status kernel_run(tinct_kernel *self, void *result);
+
+/* bundle/. Loading takes the lock itself. */
+
+bool is_bundle(const char *path, byte_span contents);
+tinct_status bundle_load(tinct_runtime *runtime, const char *path, byte_span contents,
+                         const char *const *defines, tinct_module **module);
+
+/* These stand in for the compiler. */
+tinct_status bundle_instance(const tinct_kernel *kernel, program_source *source, kernel_plan *plan);
+tinct_status bundle_ir(const tinct_kernel *kernel, tinct_arena *scratch, tinct_ir **ir,
+                       kernel_plan *plan);
+tinct_status bundle_parse_call(tinct_module *module, const char *text, tinct_call *call);
+
+/* trace/. These do nothing unless the runtime is recording. */
+
+void record_buffer(tinct_runtime *runtime, const tinct_buffer *buffer); /* it is new, or larger */
+void record_release(tinct_runtime *runtime, const tinct_buffer *buffer);
+void record_change(tinct_runtime *runtime, uint64_t address, uint64_t size);
+void record_kernel(const tinct_kernel *kernel, specialisation *made);
+tinct_status record_stop(tinct_runtime *runtime);
+
+/* runtime_run, on the record. */
+tinct_status record_launch(const tinct_kernel *kernel, specialisation *chosen,
+                           const tinct_launch_request *request);
 
 /* closure.c */
 

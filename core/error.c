@@ -69,5 +69,15 @@ tinct_status hand_over(const char *text, char **copy)
 tinct_status attempt(tinct_arena *arena, void (*work)(void *data), void *data)
 {
     tinct_error error;
-    return tinct_protect(arena, work, data, &error) ? report_error(&error) : TINCT_OK;
+    tinct_status status = tinct_protect(arena, work, data, &error);
+    if (!status || (status == last.diagnostic.status &&
+                    !strncmp(error.message, last.message, sizeof error.message - 1)))
+        return status;
+    return report_error(&error);
+}
+
+void raise_reported(tinct_arena *arena, tinct_status status)
+{
+    if (status)
+        tinct_raise(arena, status, "%s", last.message);
 }

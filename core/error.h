@@ -25,4 +25,7 @@ tinct_status hand_over(const char *text, char **copy);
 /* tinct_protect, with what it raises reported. */
 tinct_status attempt(tinct_arena *arena, void (*work)(void *data), void *data);
 
+/* Raises the last error, unless `status` is TINCT_OK. It comes out of `attempt` with its place. */
+void raise_reported(tinct_arena *arena, tinct_status status);
+
 #endif

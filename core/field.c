@@ -91,6 +91,16 @@ static void describe(tinct_array *self)
     self->packed = self->strided && view_is_packed(&view) && !has_padding(type);
 }
 
+field_info field_member(tinct_arena *arena, const field_info *whole, uint32_t k)
+{
+    const data_member *member = &whole->type->members[k];
+    field_info part = *whole;
+    part.name = tinct_format(arena, "%s.%s", whole->name, member->name);
+    part.type = member->type;
+    part.planes += member->first_leaf;
+    return part;
+}
+
 tinct_array *field_create(tinct_module *module, const field_info *info)
 {
     tinct_arena *arena = &module->arena;
@@ -103,11 +113,7 @@ tinct_array *field_create(tinct_module *module, const field_info *info)
     describe(self);
     TINCT_PUSH(arena, module->fields, self);
     for (uint32_t k = 0; info->type->kind == DATA_STRUCT && k < info->type->member_count; k++) {
-        const data_member *member = &info->type->members[k];
-        field_info part = *info;
-        part.name = tinct_format(arena, "%s.%s", info->name, member->name);
-        part.type = member->type;
-        part.planes += member->first_leaf;
+        field_info part = field_member(arena, info, k);
         field_create(module, &part);
     }
     return self;
@@ -183,6 +189,8 @@ static tinct_status transfer_plane(tinct_array *self, uint32_t leaf, char *host,
         direct ? runtime_wait(runtime) : runtime_read(runtime, copy, address, span);
     if (!status)
         copy_strided(to_host ? host : cells, to_host ? cells : host, axes, count, item);
+    if (!status && !to_host)
+        record_change(runtime, address, span);
     if (!status && !direct && !to_host)
         status = runtime_write(runtime, address, copy, span);
     free(copy);

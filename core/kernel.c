@@ -61,6 +61,8 @@ tinct_status kernel_generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_
                                 tinct_arena *keep, kernel_plan *plan)
 {
     tinct_module *module = self->module;
+    if (module->bundle)
+        return bundle_ir(self, scratch, ir, plan);
     if (module->ir) {
         *ir = module->ir;
         *plan = module->ir_plan;
@@ -75,6 +77,8 @@ tinct_status kernel_generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_
 tinct_status kernel_generate(tinct_kernel *self, tinct_arena *scratch, program_source *source,
                              tinct_arena *keep, kernel_plan *plan)
 {
+    if (self->module->bundle)
+        return bundle_instance(self, source, plan);
     tinct_ir *ir;
     tinct_status status = kernel_generate_ir(self, scratch, &ir, keep, plan);
     return status ? status : program_describe(scratch, ir, source);
@@ -126,6 +130,8 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
         status = attempt(&module->arena, make_specialisation, &job);
     if (!status)
         status = program_acquire(module->runtime, &job.source, self->info.name, &job.made->program);
+    if (!status)
+        record_kernel(self, job.made);
     tinct_arena_free(&scratch);
     *result = job.made;
     return status;

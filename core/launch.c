@@ -34,6 +34,15 @@ static tinct_status array_word(const tinct_kernel *self, const kernel_slot *slot
     return TINCT_OK;
 }
 
+static inline tinct_status send(const tinct_runtime *runtime, const specialisation *chosen,
+                                const tinct_launch_request *request)
+{
+    tinct_error error;
+    tinct_status status =
+        runtime->executor->launch(runtime->device, chosen->program->loaded, request, &error);
+    return status ? device_result(status, &error) : TINCT_OK;
+}
+
 static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, void *result)
 {
     for (uint32_t k = 0; k < chosen->plan.slot_count; k++) {
@@ -53,11 +62,10 @@ static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, vo
                                     .seed = chosen->seed,
                                     .counter = module->counter};
     module->counter += chosen->draws;
-    tinct_error error;
     tinct_status status =
-        runtime->executor->launch(runtime->device, chosen->program->loaded, &request, &error);
+        runtime->recorder ? record_launch(self, chosen, &request) : send(runtime, chosen, &request);
     if (status)
-        return device_result(status, &error);
+        return status;
     if (result)
         memcpy(result, chosen->result, self->info.result->size);
     return TINCT_OK;

@@ -156,14 +156,15 @@ tinct_status tinct_module_load_source(tinct_runtime *runtime, const char *path, 
                                       size_t size, const char *const *defines,
                                       tinct_module **module)
 {
+    if (is_bundle(path, (byte_span){source, size}))
+        return bundle_load(runtime, path, (byte_span){source, size}, defines, module);
     runtime_lock(runtime);
     return runtime_unlock(runtime, module_create(runtime, path, source, size, defines, module));
 }
 
-tinct_status tinct_module_load(tinct_runtime *runtime, const char *path, const char *const *defines,
-                               tinct_module **module)
+static tinct_status load_text(tinct_runtime *runtime, const char *path, const char *const *defines,
+                              tinct_module **module)
 {
-    *module = NULL;
     const char *extension = strrchr(path, '.');
     bool ir = extension && !strcmp(extension, ".ir");
     if (ir && defines && *defines)
@@ -176,6 +177,19 @@ tinct_status tinct_module_load(tinct_runtime *runtime, const char *path, const c
     status = ir ? tinct_module_load_ir(runtime, path, text, size, module)
                 : tinct_module_load_source(runtime, path, text, size, defines, module);
     free(text);
+    return status;
+}
+
+/* A bundle is read in place, since it may be far larger than any source. */
+tinct_status tinct_module_load(tinct_runtime *runtime, const char *path, const char *const *defines,
+                               tinct_module **module)
+{
+    *module = NULL;
+    byte_span contents;
+    tinct_status status = !map_file(path, &contents) && is_bundle(path, contents)
+                              ? bundle_load(runtime, path, contents, defines, module)
+                              : load_text(runtime, path, defines, module);
+    unmap_file(contents);
     return status;
 }
 
@@ -251,6 +265,8 @@ static void make_room_for_call(void *data)
 
 static tinct_status parse_call(tinct_module *self, const char *text, tinct_call *call)
 {
+    if (self->bundle)
+        return bundle_parse_call(self, text, call);
     call_reading job = {.module = self};
     const uint32_t *constants;
     tinct_error error;

@@ -92,6 +92,22 @@ static program *program_create(const tinct_runtime *runtime, program_source sour
     return self;
 }
 
+/* Code that the plugin will not take is compiled again, if there is IR. */
+static tinct_status load_stored(tinct_runtime *runtime, program *self, const program_source *source,
+                                const char *name)
+{
+    tinct_error error = {0};
+    tinct_program *loaded;
+    tinct_status status =
+        self->job.table->load(runtime->device, source->code, source->code_size, &loaded, &error);
+    if (!status)
+        self->loaded = loaded;
+    else if (status != TINCT_ERROR_UNSUPPORTED || !source->ir)
+        return report(status, "the backend %s cannot load %s: %s", runtime->info.backend, name,
+                      error.message);
+    return TINCT_OK;
+}
+
 tinct_status program_acquire(tinct_runtime *runtime, const program_source *source, const char *name,
                              program **result)
 {
@@ -109,14 +125,9 @@ tinct_status program_acquire(tinct_runtime *runtime, const program_source *sourc
         LIST_INSERT_HEAD(&runtime->programs[bucket], self, link);
     }
     self->users++;
-    tinct_error error = {0};
-    if (source->code && !self->loaded &&
-        (status = self->job.table->load(runtime->device, source->code, source->code_size,
-                                        &self->loaded, &error))) {
-        self->loaded = NULL;
+    if (source->code && !self->loaded && (status = load_stored(runtime, self, source, name))) {
         program_release(runtime, self);
-        return report(status, "the backend %s cannot load %s: %s", runtime->info.backend, name,
-                      error.message);
+        return status;
     }
     *result = self;
     return TINCT_OK;

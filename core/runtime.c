@@ -149,6 +149,7 @@ void tinct_runtime_destroy(tinct_runtime *runtime)
 {
     if (!runtime)
         return;
+    record_stop(runtime);
     while (!LIST_EMPTY(&runtime->modules))
         module_free(LIST_FIRST(&runtime->modules));
     while (!LIST_EMPTY(&runtime->arrays))
@@ -194,11 +195,14 @@ tinct_status runtime_allocate(tinct_runtime *runtime, uint64_t size, tinct_buffe
     if (status)
         return status;
     status = runtime->executor->allocate(runtime->device, size, size, buffer, &error);
+    if (!status)
+        record_buffer(runtime, buffer);
     return device_result(status, &error);
 }
 
 void runtime_deallocate(tinct_runtime *runtime, const tinct_buffer *buffer)
 {
+    record_release(runtime, buffer);
     runtime->executor->deallocate(runtime->device, buffer);
 }
 
@@ -211,7 +215,18 @@ tinct_status runtime_read(tinct_runtime *runtime, void *to, uint64_t from, uint6
 tinct_status runtime_write(tinct_runtime *runtime, uint64_t to, const void *from, uint64_t size)
 {
     tinct_error error;
+    record_change(runtime, to, size);
     return device_result(runtime->executor->write(runtime->device, to, from, size, &error), &error);
+}
+
+tinct_status runtime_run(tinct_runtime *runtime, program *code, const tinct_launch_request *request)
+{
+    tinct_error error;
+    tinct_status status = program_finish(runtime, code, code->job.request.name);
+    if (status)
+        return status;
+    status = runtime->executor->launch(runtime->device, code->loaded, request, &error);
+    return status ? device_result(status, &error) : runtime_wait(runtime);
 }
 
 tinct_status tinct_runtime_synchronise(tinct_runtime *runtime)

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <sched.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Unlike pthread_atfork this needs no list of runtimes, and fork does not wait for a long kernel.
@@ -78,6 +80,56 @@ char *read_file(tinct_arena *arena, const char *path, size_t limit, size_t *size
                     limit >> 20);
     *size = job.text.size;
     return job.text.chars;
+}
+
+/* It looks before it opens, since opening a pipe would disturb it. */
+const char *map_file(const char *path, byte_span *contents)
+{
+    struct stat facts;
+    *contents = (byte_span){0};
+    if (!stat(path, &facts) && !S_ISREG(facts.st_mode))
+        return "it is not a regular file";
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return strerror(errno);
+    void *bytes = fstat(file, &facts) ? MAP_FAILED
+                  : facts.st_size     ? mmap(NULL, facts.st_size, PROT_READ, MAP_PRIVATE, file, 0)
+                                      : NULL;
+    const char *problem = bytes == MAP_FAILED ? strerror(errno) : NULL;
+    if (!problem)
+        *contents = (byte_span){bytes, facts.st_size};
+    close(file);
+    return problem;
+}
+
+void unmap_file(byte_span contents)
+{
+    if (contents.size)
+        munmap((void *)contents.bytes, contents.size);
+}
+
+/* A device or a pipe cannot be renamed over, so it is written in place. */
+void replace_file(tinct_arena *arena, const char *path, void (*fill)(FILE *file, const void *data),
+                  const void *data)
+{
+    struct stat old;
+    char resolved[PATH_MAX];
+    bool exists = !stat(path, &old), in_place = exists && !S_ISREG(old.st_mode);
+    const char *target = exists && realpath(path, resolved) ? resolved : path;
+    const char *written = in_place ? path : tinct_format(arena, "%s.%d.part", target, gettid());
+    FILE *file = exists && access(path, W_OK) ? NULL : fopen(written, in_place ? "wbe" : "wbxe");
+    if (!file)
+        tinct_raise(arena, TINCT_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
+    if (exists && !in_place)
+        fchmod(fileno(file), old.st_mode & 0777);
+    fill(file, data);
+    bool whole = !fflush(file) && !ferror(file);
+    if (!fclose(file) && whole && (in_place || !rename(written, target)))
+        return;
+    int cause = errno;
+    if (!in_place)
+        unlink(written);
+    tinct_raise(arena, TINCT_ERROR_IO, "cannot write %s: %s", path, strerror(cause));
 }
 
 char *folder_of(tinct_arena *arena, const char *path)

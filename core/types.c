@@ -33,6 +33,11 @@ const tinct_data_type *type_publish(tinct_arena *arena, const data_type *type)
     return &self->type;
 }
 
+const data_type *type_source(const tinct_data_type *type)
+{
+    return type ? ((const published_type *)type)->source : NULL;
+}
+
 typedef struct formatting {
     const data_type *type;
     const void *bytes;
@@ -49,7 +54,7 @@ tinct_status tinct_data_format(const tinct_data_type *type, const void *bytes, c
 {
     *text = NULL;
     tinct_arena arena = {0};
-    formatting job = {((const published_type *)type)->source, bytes, {.arena = &arena}};
+    formatting job = {type_source(type), bytes, {.arena = &arena}};
     tinct_status status = attempt(&arena, format_value, &job);
     if (!status)
         status = hand_over(job.text.chars, text);

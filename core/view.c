@@ -106,3 +106,8 @@ void copy_strided(char *to, const char *from, const copy_axis *axes, uint32_t co
         }
     }
 }
+
+bool repeats_every(const char *bytes, size_t size, size_t period)
+{
+    return !memcmp(bytes, bytes + period, size - period);
+}

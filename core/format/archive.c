@@ -34,7 +34,7 @@ static uint64_t checksum_head(const record_head *head, uint64_t chain)
     return XXH3_64bits_withSeed(head, offsetof(record_head, checksum), chain);
 }
 
-bool looks_like_archive(span contents)
+bool looks_like_archive(byte_span contents)
 {
     return contents.size && *contents.bytes == *MAGIC;
 }
@@ -48,7 +48,7 @@ archive_writer archive_start(FILE *file, archive_kind kind)
     return (archive_writer){file, XXH3_64bits(&start, sizeof start)};
 }
 
-void archive_add(archive_writer *self, span json, const span *pieces, size_t count)
+void archive_add(archive_writer *self, byte_span json, const byte_span *pieces, size_t count)
 {
     record_head head = {.json_size = json.size};
     XXH3_state_t body;
@@ -70,7 +70,7 @@ void archive_add(archive_writer *self, span json, const span *pieces, size_t cou
 
 void archive_end(archive_writer *self)
 {
-    archive_add(self, (span){"", 0}, NULL, 0);
+    archive_add(self, (byte_span){"", 0}, NULL, 0);
 }
 
 /* Reading. */
@@ -80,7 +80,7 @@ static const char *kind_name(int kind)
     return kind == ARCHIVE_BUNDLE ? "bundle" : "trace";
 }
 
-static _Noreturn void refuse_short(tinct_arena *arena, span contents)
+static _Noreturn void refuse_short(tinct_arena *arena, byte_span contents)
 {
     tinct_raise(arena, TINCT_ERROR_IO, "it is cut short after %" PRIu64 " bytes", contents.size);
 }
@@ -91,7 +91,7 @@ static _Noreturn void refuse_damage(tinct_arena *arena, uint64_t at)
                 "it is damaged: the record at byte %" PRIu64 " fails its checksum", at);
 }
 
-static signature check_signature(tinct_arena *arena, span contents, archive_kind kind)
+static signature check_signature(tinct_arena *arena, byte_span contents, archive_kind kind)
 {
     signature start = {MAGIC, (char)kind, 0};
     if (contents.size)
@@ -109,7 +109,7 @@ static signature check_signature(tinct_arena *arena, span contents, archive_kind
 }
 
 /* Moves `at` past each whole record but the last, empty one. Returns whether it found that. */
-static bool check_records(tinct_arena *arena, span contents, uint64_t chain, uint64_t *at)
+static bool check_records(tinct_arena *arena, byte_span contents, uint64_t chain, uint64_t *at)
 {
     for (record_head head; contents.size - *at >= sizeof head; chain = head.checksum) {
         const char *body = contents.bytes + *at + sizeof head;
@@ -131,7 +131,7 @@ static bool check_records(tinct_arena *arena, span contents, uint64_t chain, uin
     return false;
 }
 
-span archive_check(tinct_arena *arena, span contents, archive_kind kind, bool unfinished)
+byte_span archive_check(tinct_arena *arena, byte_span contents, archive_kind kind, bool unfinished)
 {
     signature start = check_signature(arena, contents, kind);
     uint64_t end = sizeof start;
@@ -141,7 +141,7 @@ span archive_check(tinct_arena *arena, span contents, archive_kind kind, bool un
         tinct_raise(arena, TINCT_ERROR_UNSUPPORTED,
                     "it has format %u, and Tinct " TINCT_VERSION " reads up to format %d",
                     start.version, ARCHIVE_VERSION);
-    return (span){contents.bytes + sizeof start, end - sizeof start};
+    return (byte_span){contents.bytes + sizeof start, end - sizeof start};
 }
 
 typedef struct visiting {
@@ -161,7 +161,7 @@ static void visit_record(void *data)
     job->visit(job->user, &job->record);
 }
 
-void archive_visit(tinct_arena *arena, span records,
+void archive_visit(tinct_arena *arena, byte_span records,
                    void (*visit)(void *user, const archive_record *record), void *user)
 {
     for (const char *at = records.bytes; at < records.bytes + records.size;) {

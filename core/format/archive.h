@@ -8,19 +8,15 @@
 #include <stdio.h>
 
 #include "json.h"
+#include "system.h"
 
 /* The newest version of both formats. It rises only if an older reader would misread every file. */
 #define ARCHIVE_VERSION 1
 
 typedef enum archive_kind { ARCHIVE_BUNDLE = 'B', ARCHIVE_TRACE = 'T' } archive_kind;
 
-typedef struct span {
-    const char *bytes;
-    uint64_t size;
-} span;
-
 /* Whether it starts as an archive does, and as no text can. */
-bool looks_like_archive(span contents);
+bool looks_like_archive(byte_span contents);
 
 /* Writing. A failure is left in the stream, for ferror. */
 
@@ -32,22 +28,22 @@ typedef struct archive_writer {
 archive_writer archive_start(FILE *file, archive_kind kind);
 
 /* The record's data is the pieces in a row. */
-void archive_add(archive_writer *self, span json, const span *pieces, size_t count);
+void archive_add(archive_writer *self, byte_span json, const byte_span *pieces, size_t count);
 void archive_end(archive_writer *self);
 
 /* Reading. These raise, with messages that call the file "it". */
 
 typedef struct archive_record {
     const cJSON *json;
-    span data;
+    byte_span data;
 } archive_record;
 
 /* Checks the whole file, and returns its records. `unfinished` allows one that stops short. */
-span archive_check(tinct_arena *arena, span contents, archive_kind kind, bool unfinished);
+byte_span archive_check(tinct_arena *arena, byte_span contents, archive_kind kind, bool unfinished);
 
 /* Calls `visit` under the arena's protection for each record, whose JSON lasts until it returns.
  * A record that "requires" something unknown here is refused. */
-void archive_visit(tinct_arena *arena, span records,
+void archive_visit(tinct_arena *arena, byte_span records,
                    void (*visit)(void *user, const archive_record *record), void *user);
 
 #endif

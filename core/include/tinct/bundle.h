@@ -40,7 +40,8 @@ typedef struct tinct_bundle_options {
     size_t field_count;
     const tinct_bundle_target *targets; /* none for the usual set of the module's backend */
     size_t target_count;
-    bool strip; /* leaves out the IR, so that only these targets can run it */
+    bool every_kernel; /* takes those that need no argument as well as any that are listed */
+    bool strip;        /* leaves out the IR, so that only these targets can run it */
 } tinct_bundle_options;
 
 /* Replaces the file at `path`, whole or not at all. The bundle holds what is now in every field

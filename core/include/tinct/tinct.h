@@ -300,11 +300,12 @@ static inline tinct_value tinct_of_view(const tinct_view *view)
 /* Modules. `defines` is NULL, or strings such as "N=512" with NULL after the last; each replaces a
  * top-level constant. */
 
-/* A file whose name ends in ".ir" holds IR, and any other a kernel module. */
+/* A file whose name ends in ".ir" holds IR, and any other a kernel module or a bundle. */
 tinct_status tinct_module_load(tinct_runtime *runtime, const char *path, const char *const *defines,
                                tinct_module **module);
 
-/* Messages call the source `path`, and its imports are sought beside that. */
+/* Messages call the source `path`, and its imports are sought beside that. It may be the bytes of a
+ * bundle. */
 tinct_status tinct_module_load_source(tinct_runtime *runtime, const char *path, const char *source,
                                       size_t size, const char *const *defines,
                                       tinct_module **module);

@@ -1,0 +1,269 @@
+/* Writes a bundle's manifest, and lists the data that it refers to. */
+#include <string.h>
+
+#include "bundle.h"
+
+enum { PAGE = 4096 };
+
+/* As members of the open object. The bytes must last as long as the writer. */
+static void put_span(bundle_writer *w, const char *bytes, uint64_t size)
+{
+    json_put_integer(&w->manifest, "at", (int64_t)w->data_size);
+    json_put_integer(&w->manifest, "size", (int64_t)size);
+    TINCT_PUSH(&w->arena, w->data, (byte_span){bytes, size});
+    w->data_size += size;
+}
+
+/* Memory. */
+
+/* Where the run of pages from `at` ends that are all zeros, or none of which is. */
+static uint64_t end_of_run(const char *bytes, uint64_t size, uint64_t at, bool zeros)
+{
+    for (uint64_t page; at < size; at += page) {
+        page = size - at < PAGE ? size - at : PAGE;
+        if (zeros != (!bytes[at] && repeats_every(bytes + at, page, 1)))
+            break;
+    }
+    return at;
+}
+
+/* In pieces, so that a large tree of zeros takes no memory here. */
+static void put_contents(bundle_writer *w, const tinct_buffer *buffer)
+{
+    enum { PIECE = 1 << 20 };
+    char *piece = tinct_alloc(&w->arena, buffer->size < PIECE ? buffer->size : PIECE, 1);
+    for (uint64_t start = 0; start < buffer->size; start += PIECE) {
+        uint64_t size = buffer->size - start < PIECE ? buffer->size - start : PIECE;
+        raise_reported(&w->arena,
+                       runtime_read(w->module->runtime, piece, buffer->address + start, size));
+        for (uint64_t at = 0, end; (at = end_of_run(piece, size, at, true)) < size; at = end) {
+            end = end_of_run(piece, size, at, false);
+            json_open(&w->manifest, NULL, '{');
+            json_put_integer(&w->manifest, "offset", (int64_t)(start + at));
+            put_span(w, tinct_clone(&w->arena, piece + at, end - at, 1), end - at);
+            json_close(&w->manifest, '}');
+        }
+    }
+}
+
+static void put_memory(bundle_writer *w)
+{
+    tinct_text *out = &w->manifest;
+    json_open(out, "trees", '[');
+    for (uint32_t k = 0; k < w->trees.count; k++) {
+        const tinct_buffer *buffer = &w->module->trees.items[w->trees.items[k]].buffer;
+        json_open(out, NULL, '{');
+        json_put_integer(out, "size", (int64_t)buffer->size);
+        json_open(out, "contents", '[');
+        put_contents(w, buffer);
+        json_close(out, ']');
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_open(out, "fields", '[');
+    for (uint32_t k = 0; k < w->fields.count; k++)
+        put_field(out, &w->fields.items[k], w->tree_numbers.items);
+    json_close(out, ']');
+}
+
+/* Kernels. */
+
+static bool is_sibling(const written_instance *a, const written_instance *b)
+{
+    return !strcmp(a->name, b->name);
+}
+
+/* The value that every instance of the kernel gives template `k`, or NULL. */
+static const char *sole_value(const bundle_writer *w, const written_instance *first, uint32_t k)
+{
+    for (const written_instance *i = first; i < w->instances.items + w->instances.count; i++)
+        if (is_sibling(i, first) && strcmp(i->values[k], first->values[k]) != 0)
+            return NULL;
+    return first->values[k];
+}
+
+static void put_default(bundle_writer *w, const written_instance *first, uint32_t k)
+{
+    const parameter_info *parameter = &first->kernel->source->parameters[k];
+    const char *expression = NULL;
+    if (parameter->fallback && parameter->kind == ARGUMENT_VALUE) {
+        const tinct_value *bytes;
+        raise_reported(&w->arena, default_argument(first->kernel, k, &bytes));
+        json_put_bytes(&w->manifest, "default", bytes->as.pointer, bytes->count);
+    } else if (parameter->fallback) {
+        expression = spell_constant(&w->speller, parameter->fallback);
+    } else if (parameter->kind == ARGUMENT_TEMPLATE) {
+        expression = sole_value(w, first, k);
+    }
+    json_put_text(&w->manifest, "default", expression);
+}
+
+static void put_signature(bundle_writer *w, const written_instance *first)
+{
+    tinct_text *out = &w->manifest;
+    const kernel_info *info = first->kernel->source;
+    json_put_text(out, "name", first->name);
+    json_put_text(out, "file", info->file);
+    json_put_integer(out, "line", info->line);
+    json_open(out, "parameters", '[');
+    for (uint32_t k = 0; k < info->parameter_count; k++) {
+        if (!is_passed(first, k))
+            continue;
+        json_open(out, NULL, '{');
+        json_put_text(out, "name", info->parameters[k].name);
+        json_put_choice(out, "kind", PARAMETER_KINDS, info->parameters[k].kind);
+        put_type(out, "type", info->parameters[k].type);
+        json_put_integer(out, "ndim", info->parameters[k].ndim);
+        put_default(w, first, k);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    put_type(out, "result", info->result);
+}
+
+static void put_instance(tinct_text *out, const written_instance *instance)
+{
+    json_open(out, NULL, '{');
+    json_open(out, "arguments", '[');
+    for (uint32_t k = 0; k < instance->kernel->source->parameter_count; k++) {
+        const argument_form *form = &instance->forms[k];
+        if (!is_passed(instance, k))
+            continue;
+        json_open(out, NULL, '{');
+        json_put_text(out, "value", instance->values[k]);
+        put_type(out, "element", form->element);
+        if (form->element)
+            json_put_integer(out, "ndim", form->ndim);
+        json_put_flag(out, "strided", form->strided);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_put_flag(out, "may_alias", instance->may_alias);
+    json_put_flag(out, "wide", instance->wide);
+    json_put_integer(out, "program", instance->program);
+    put_plan(out, &instance->plan);
+    json_close(out, '}');
+}
+
+/* Whether a host could tell which of the two it calls, unless they are the same. */
+static bool can_share_name(const written_instance *a, const written_instance *b)
+{
+    const kernel_info *x = a->kernel->source, *y = b->kernel->source;
+    if (x != y && (!x->function || x->function != y->function))
+        return false;
+    bool looks_same = true, is_same = true;
+    for (uint32_t k = 0; k < x->parameter_count; k++) {
+        if (is_passed(a, k) != is_passed(b, k))
+            return false;
+        looks_same &= !a->values[k] || !strcmp(a->values[k], b->values[k]);
+        is_same &= a->forms[k].constant == b->forms[k].constant;
+    }
+    return is_same || !looks_same;
+}
+
+static void put_kernels(bundle_writer *w)
+{
+    tinct_text *out = &w->manifest;
+    const written_instance *all = w->instances.items;
+    uint32_t count = w->instances.count;
+    bool *follows = TINCT_NEW(&w->arena, bool, count);
+    for (uint32_t k = 0; k < count; k++)
+        for (uint32_t earlier = 0; earlier < k; earlier++) {
+            bool shared = is_sibling(&all[earlier], &all[k]);
+            follows[k] |= shared;
+            if (shared && !can_share_name(&all[earlier], &all[k]))
+                tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT,
+                            "two kernels are called %s, and their arguments cannot tell them "
+                            "apart; give each a name of its own",
+                            all[k].name);
+        }
+    json_open(out, "kernels", '[');
+    for (uint32_t first = 0; first < count; first++) {
+        if (follows[first])
+            continue;
+        json_open(out, NULL, '{');
+        put_signature(w, &all[first]);
+        json_open(out, "instances", '[');
+        for (uint32_t k = first; k < count; k++)
+            if (is_sibling(&all[first], &all[k]))
+                put_instance(out, &all[k]);
+        json_close(out, ']');
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void put_names(bundle_writer *w)
+{
+    tinct_text *out = &w->manifest;
+    named_constants constants = spell_top_level(&w->speller);
+    json_open(out, "constants", '[');
+    for (uint32_t k = 0; k < constants.count; k++) {
+        json_open(out, NULL, '{');
+        json_put_text(out, "name", constants.items[k].name);
+        json_put_text(out, "value", constants.items[k].expression);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_open(out, "symbols", '[');
+    for (uint32_t k = 0; k < w->speller.symbols.count; k++)
+        json_put_text(out, NULL, w->speller.symbols.items[k]);
+    json_close(out, ']');
+}
+
+void write_module(bundle_writer *w)
+{
+    tinct_text *out = &w->manifest;
+    json_open(out, NULL, '{');
+    json_put_json(out, "requires", "[\"dense\"]");
+    json_put_text(out, "tinct", TINCT_VERSION);
+    json_put_integer(out, "seed", (int64_t)compiler_options(w->module->compiler)->random_seed);
+    json_put_integer(out, "counter", (int64_t)w->module->counter);
+    put_memory(w);
+    put_kernels(w);
+    put_names(w);
+}
+
+/* Code. */
+
+static void put_program(bundle_writer *w, const written_program *from)
+{
+    tinct_text *out = &w->manifest;
+    json_open(out, NULL, '{');
+    json_put_text(out, "name", from->name);
+    json_put_bytes(out, "hash", from->source.hash, sizeof from->source.hash);
+    json_put_text(out, "features", from->source.features);
+    json_put_integer(out, "result_size", from->source.result_size);
+    json_put_flag(out, "draws", from->source.draws);
+    if (!w->options.strip) {
+        json_open(out, "ir", '{');
+        put_span(w, from->source.ir, from->source.ir_size);
+        json_close(out, '}');
+    }
+    json_open(out, "code", '[');
+    for (uint32_t k = 0; k < w->targets.count; k++) {
+        json_open(out, NULL, '{');
+        put_span(w, from->jobs[k].code.bytes, from->jobs[k].code.size);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+void write_programs(bundle_writer *w)
+{
+    tinct_text *out = &w->manifest;
+    json_open(out, "targets", '[');
+    for (uint32_t k = 0; k < w->targets.count; k++) {
+        json_open(out, NULL, '{');
+        json_put_text(out, "backend", w->targets.items[k].runtime->info.backend);
+        json_put_text(out, "target", w->targets.items[k].target);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_open(out, "programs", '[');
+    for (uint32_t k = 0; k < w->programs.count; k++)
+        put_program(w, &w->programs.items[k]);
+    json_close(out, ']');
+    json_close(out, '}');
+}
