@@ -97,6 +97,7 @@ static void simplify(pipeline *p, tinct_function *code)
     RUN(reuse_loads);
     RUN(remove_dead_code);
     RUN(flatten_branches);
+    RUN(absorb_inner_loops);
     RUN(demote_atomics);
     RUN(reuse_loads);
     RUN(remove_dead_code);

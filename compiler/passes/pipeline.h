@@ -22,6 +22,7 @@ void defer_checks(pipeline *p);
 void reuse_loads(pipeline *p);
 void remove_dead_code(pipeline *p);
 void flatten_branches(pipeline *p);
+void absorb_inner_loops(pipeline *p);
 void demote_atomics(pipeline *p);
 void split_tasks(pipeline *p);
 
