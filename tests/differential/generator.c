@@ -61,6 +61,11 @@ static void write_assignment(author *a)
 
 static void write_store(writer *w)
 {
+    if (one_in(w, 6)) {
+        SAY(w, "triple[%s] = triple[%s].%s + ", w->own, w->own, one_in(w, 2) ? "zxy" : "yyx");
+        write_value(w, 1, 1);
+        return;
+    }
     int choice = below(w, 8);
     int slot = choice < 2 ? 1 : choice < 4 ? 2 : below(w, PALETTE);
     /* `+=` is atomic, and so would leave the order of a sum of floats to the backend. */
@@ -251,6 +256,9 @@ static void write_header(writer *w)
         const char *width = one_in(w, 2) ? "n" : tinct_format(w->text.arena, "%d", w->shape[1]);
         SAY(w, "    for t in range(%d * %s):\n", w->shape[0], width);
         SAY(w, "        i = t // %s  " KEEP_MARK "\n        j = t %% %s  " KEEP_MARK, width, width);
+    } else if (choice == 2 && w->rank == 2) {
+        SAY(w, "    for i in range(%d):\n      for j in range(%s, n):  " KEEP_MARK, w->shape[0],
+            PICK(w, starts));
     } else {
         SAY(w, "    for %s in %s", w->own, last ? "ti.ndrange(" : "range");
         for (int axis = 0; axis < last; axis++)
@@ -325,8 +333,9 @@ static void write_fields(author *a)
     write_field(w, NULL, "total", a->slots[TOTAL], "()");
     write_field(w, NULL, "bins", a->slots[BINS], tinct_format(arena, "%d", BIN_COUNT));
     write_field(w, NULL, "result", a->slots[SHARED], "()");
-    SAY(w, "triple = ti.Vector.field(3, ti.%s, shape=%s)\n", tinct_type_name(w->palette[1]),
-        shape.chars);
+    SAY(w, "triple = ti.Vector.field(3, ti.%s)\n", tinct_type_name(w->palette[1]));
+    SAY(w, "ti.root.dense(ti.%.*s, %s).place(triple%s)\n", w->rank, "ijk", shape.chars,
+        one_in(w, 3) ? ", ti.field(ti.i64)" : "");
     SAY(w, "\n\n@ti.kernel\ndef setup():\n%s    total[None] = result[None] = 5\n", setup.chars);
     SAY(w, "    for b in bins:\n        bins[b] = 12 * b + 3\n");
 }

@@ -44,6 +44,15 @@ ROW_WALK = """
             out[i] = total
 """
 
+NESTED = """
+    a = ti.field(ti.f32, shape=(4, 64))
+    @ti.kernel
+    def run():
+        for i in range(4):
+            for j in range(64):
+                a[i, j] += j
+"""
+
 SCATTER = """
     N = 67
     keys = ti.field(ti.i32, shape=N)
@@ -135,9 +144,10 @@ def test_lanes_keep_what_they_had_when_they_left_a_loop(tinct, n):
         (STENCIL, ["7: parallel loop with 16 lanes along axis 1; the edges"]),
         (CONVOLUTION, ["7: parallel loop with 32 lanes along axis 0; the edges"]),
         (ROW_WALK, ["7: parallel loop with 32 lanes along axis 0", "10: load of several rounds at once"]),
+        (NESTED, ["5: parallel loop with 16 lanes along axis 1"]),
         (SCATTER, ["8: parallel loop", "9: update of a copy for each thread", "10: update gathered in a register"]),
     ],
-    ids=["stencil", "convolution", "row walk", "scatter"],
+    ids=["stencil", "convolution", "row walk", "nested", "scatter"],
 )
 def test_the_report_shows_no_gather_check_or_atomic_left(tinct, source, lines):
     if tinct.backend != "cpu":
@@ -148,3 +158,56 @@ def test_the_report_shows_no_gather_check_or_atomic_left(tinct, source, lines):
     assert len(report) == len(lines), report
     for found, wanted in zip(report, lines, strict=True):
         assert found.startswith(f"module.py:{wanted}")
+
+
+@pytest.mark.parametrize("extra", ["", ", ti.field(ti.f32)"], ids=["packed", "with a hole"])
+def test_matrices_in_an_array_of_structs(tinct, rng, n, extra):
+    source = f"""
+        N = 67
+        a = ti.Matrix.field(3, 3, ti.f32)
+        ti.root.dense(ti.i, N).place(a{extra})
+        @ti.kernel
+        def run():
+            for i in a:
+                if i % 5 != 3:
+                    a[i] = a[i] @ a[i].transpose()
+                a[i] += i
+    """
+    a = rng.integers(-9, 9, (n, 3, 3)).astype(np.float32)
+    i = np.arange(n)[:, None, None]
+    wanted = np.where(i % 5 != 3, a @ a.transpose(0, 2, 1), a) + i
+    tinct.check(source, "run", given={"a": a}, expect={"a": wanted}, N=n)
+
+
+def test_an_inner_loop_keeps_its_order_wherever_that_matters(tinct, rng, n):
+    source = """
+        N = 67
+        a, free, chained, last, stopped = (ti.field(ti.i32, shape=(4, N)) for _ in range(5))
+        @ti.kernel
+        def run():
+            for i in range(4):
+                for j in range(N):
+                    if a[i, j] % 3 == 0:
+                        continue
+                    free[i, j] = a[i, j]
+            for i in range(4):
+                for j in range(1, N):
+                    chained[i, j] = chained[i, j - 1] + a[i, j]
+            for i in range(4):
+                for j in range(N):
+                    last[i, j] = j
+                    last[i, 0] = a[i, j]
+            for i in range(4):
+                for j in range(N):
+                    if a[i, j] > 90:
+                        break
+                    stopped[i, j] = 1
+    """
+    a = rng.integers(0, 99, (4, n), dtype=np.int32)
+    expect = {
+        "free": np.where(a % 3 == 0, 0, a),
+        "chained": np.cumsum(a, axis=1) - a[:, :1],
+        "last": np.where(np.arange(n) == 0, a[:, -1:], np.arange(n)),
+        "stopped": np.cumprod(a <= 90, axis=1),
+    }
+    tinct.check(source, "run", given={"a": a}, expect=expect, N=n)

@@ -14,7 +14,8 @@ static double access_cost(const facts *known, const tinct_inst *inst)
     const fact *offset = &known->of[inst->args[1]];
     if (offset->shape == SHAPE_UNIFORM)
         return 1;
-    bool is_near = offset->stride && offset->stride >= -8 && offset->stride <= 32;
+    bool is_near = known->of[inst - known->function->body.items].is_grouped;
+    is_near |= offset->stride && offset->stride >= -8 && offset->stride <= 32;
     if (inst->op == TINCT_OP_ATOMIC || !is_near)
         return 2.0 * known->lanes;
     return known->lanes / 4.0 * (offset->shape == SHAPE_LINEAR ? 1 : 2);

@@ -51,4 +51,6 @@ bool is_written_in(const tinct_inst *body, tinct_ref region, uint32_t tag);
 /* Sets `streams` and `kept`. */
 void study_rounds(facts *known);
 
+void find_groups(facts *known);
+
 #endif

@@ -270,8 +270,10 @@ static facts *analyse(analysis *a, facts setting)
         for (tinct_ref at = 0; at < count; at = next_live(a->known, at))
             visit(a, at, setting.loop && !a->in_parallel);
     } while (a->changed);
-    if (setting.lanes > 1)
+    if (setting.lanes > 1) {
         study_rounds(a->known);
+        find_groups(a->known);
+    }
     return a->known;
 }
 

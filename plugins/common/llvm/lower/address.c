@@ -57,8 +57,8 @@ address address_of(lowering *l, const tinct_inst *access)
     tinct_ref memory = access->args[0];
     const fact *offset = fact_of(l, access->args[1]);
     address where = {.access = access,
-                     .type = access->op == TINCT_OP_STORE ? l->body[access->args[2]].type
-                                                          : access->type,
+                     .type = access_type(l->body, access),
+                     .tag = access->tag,
                      .base = l->values[memory],
                      .shape = SHAPE_VARYING};
     if (is_uniform(l, memory)) {
@@ -99,13 +99,10 @@ static LLVMValueRef low_half(lowering *l, tinct_ref value, uint32_t budget)
 static LLVMValueRef narrow_offsets(lowering *l, address *where)
 {
     tinct_ref offset = where->access->args[1];
-    const tinct_inst *sum = &l->body[offset];
-    if (sum->op == TINCT_OP_ADD) {
-        const fact *term = fact_of(l, sum->args[1]);
-        if (is_constant(term) && term->range.low >= 0 && term->range.low < NARROW_LIMIT / 2) {
-            where->base = pointer_add(l, where->base, scalar_of(l, sum->args[1]));
-            offset = sum->args[0];
-        }
+    int64_t shift = constant_shift(l->known, where->access);
+    if (shift > 0 && shift < INT32_MAX / 2) {
+        where->base = pointer_add(l, where->base, integer(l->i64, shift));
+        offset = l->body[offset].args[0];
     }
     return low_half(l, offset, TINCT_IR_MAX_AXES);
 }

@@ -119,6 +119,8 @@ LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result)
 LLVMValueRef with_tag(const lowering *l, LLVMValueRef access, uint64_t tag)
 {
     LLVMContextRef context = l->unit->context;
+    if (tag == TAG_ANY)
+        return access;
     char name[24];
     (void)snprintf(name, sizeof name, "%llu", (unsigned long long)tag);
     LLVMMetadataRef zero = LLVMValueAsMetadata(integer(l->i64, 0));

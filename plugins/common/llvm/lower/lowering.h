@@ -9,6 +9,7 @@
 
 #define TAG_SPILL (TAG_LAUNCH + 1)
 #define TAG_TILE (TAG_LAUNCH + 2)
+#define TAG_ANY UINT64_MAX
 
 static inline const fact *fact_of(const lowering *l, tinct_ref value)
 {
@@ -109,6 +110,7 @@ LLVMValueRef from_stored(lowering *l, tinct_type type, LLVMValueRef stored);
 typedef struct address {
     const tinct_inst *access;
     tinct_type type;
+    uint64_t tag;
     LLVMValueRef base;
     shape shape;
     int64_t stride; /* in bytes, if it is linear; if it varies, its usual stride or 0 */
@@ -129,6 +131,23 @@ LLVMValueRef lane_offsets(lowering *l, address *where);
 /* Where the memory of one lane starts, to pass it to a function. */
 LLVMValueRef lane_memory(lowering *l, tinct_ref memory, LLVMValueRef lane);
 
+/* runs.c */
+
+/* Loads or stores of some components of one element, whose address in lane 0 is `where`. */
+typedef struct run {
+    address where;
+    bool stores;
+    uint32_t count;
+    uint32_t places[MAX_GROUP];     /* in cells */
+    LLVMValueRef values[MAX_GROUP]; /* as stored */
+} run;
+
+/* Whether its stride is short enough, and the hardware able. */
+bool suits_run(const lowering *l, const run *r);
+
+/* Unless the mask is full, the hardware must have masked accesses. */
+void access_run(lowering *l, run *r, LLVMValueRef first, LLVMValueRef mask);
+
 /* memory.c */
 LLVMValueRef lower_load(lowering *l, tinct_ref at);
 void lower_store(lowering *l, tinct_ref at);
@@ -138,6 +157,11 @@ LLVMValueRef load_scalar(lowering *l, const address *where, LLVMValueRef pointer
 LLVMValueRef store_scalar(lowering *l, const address *where, LLVMValueRef pointer,
                           LLVMValueRef value);
 LLVMValueRef load_cells(lowering *l, const address *where, LLVMValueRef pointer, uint32_t count);
+LLVMTypeRef cells_type(const lowering *l, const address *where, uint32_t count);
+
+/* `to` is a pointer, or a vector of them. It is a load if `value` is NULL. */
+LLVMValueRef access_masked(lowering *l, const address *where, LLVMValueRef to, LLVMValueRef mask,
+                           LLVMValueRef value);
 LLVMValueRef load_lanes(lowering *l, address where);
 void store_lanes(lowering *l, address where, LLVMValueRef vector);
 

@@ -6,15 +6,11 @@
 #include "lowering.h"
 
 #include <llvm/Config/llvm-config.h>
-#include <stdlib.h>
-
-/* Beyond this many cells between lanes, a gather moves less than a wide load would. */
-enum { MAX_INTERLEAVE = 4 };
 
 static LLVMValueRef annotate(lowering *l, const address *where, LLVMValueRef access)
 {
     LLVMSetAlignment(access, tinct_type_size(where->type));
-    return with_tag(l, access, where->access->tag);
+    return with_tag(l, access, where->tag);
 }
 
 LLVMValueRef load_scalar(lowering *l, const address *where, LLVMValueRef pointer)
@@ -39,23 +35,23 @@ static LLVMValueRef access_scalar(lowering *l, const address *where, LLVMValueRe
     return access;
 }
 
-static LLVMTypeRef cells(const lowering *l, const address *where, uint32_t count)
+LLVMTypeRef cells_type(const lowering *l, const address *where, uint32_t count)
 {
     return LLVMVectorType(stored_type(l, where->type), count);
 }
 
-static bool has_hardware(const address *where, uint32_t from)
+static bool is_wide_enough(const address *where, uint32_t from)
 {
     return from && tinct_type_size(where->type) >= from;
 }
 
-/* `to` is a pointer, or a vector of them. */
-static LLVMValueRef access_masked(lowering *l, const address *where, LLVMValueRef to,
-                                  LLVMValueRef mask, LLVMValueRef value)
+LLVMValueRef access_masked(lowering *l, const address *where, LLVMValueRef to, LLVMValueRef mask,
+                           LLVMValueRef value)
 {
     static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.store"},
                                             {"llvm.masked.gather", "llvm.masked.scatter"}};
-    LLVMTypeRef types[] = {cells(l, where, LLVMGetVectorSize(LLVMTypeOf(mask))), LLVMTypeOf(to)};
+    LLVMTypeRef types[] = {cells_type(l, where, LLVMGetVectorSize(LLVMTypeOf(mask))),
+                           LLVMTypeOf(to)};
     LLVMValueRef args[4];
     uint32_t count = 0;
     if (value)
@@ -68,14 +64,14 @@ static LLVMValueRef access_masked(lowering *l, const address *where, LLVMValueRe
         args[count++] = LLVMConstNull(types[0]);
     LLVMValueRef call =
         call_intrinsic(l, names[is_vector(to)][value != NULL], types, 2, args, count);
-    return with_tag(l, call, where->access->tag);
+    return with_tag(l, call, where->tag);
 }
 
 static LLVMValueRef access_each_lane(lowering *l, const address *where, LLVMValueRef offsets,
                                      LLVMValueRef value)
 {
     spilled places = spill(l, 0, offsets);
-    spilled data = spill(l, 1, value ? value : LLVMConstNull(cells(l, where, l->lanes)));
+    spilled data = spill(l, 1, value ? value : LLVMConstNull(cells_type(l, where, l->lanes)));
     lane_loop loop = begin_lanes(l);
     LLVMValueRef pointer = pointer_add(l, where->base, read_lane(l, places, loop.lane));
     LLVMValueRef access =
@@ -86,127 +82,138 @@ static LLVMValueRef access_each_lane(lowering *l, const address *where, LLVMValu
     return value ? NULL : unspill(l, data);
 }
 
-static LLVMValueRef access_anywhere(lowering *l, const address *where, LLVMValueRef offsets,
-                                    LLVMValueRef value)
-{
-    if (!has_hardware(where, value ? l->target->scatter_from : l->target->gather_from))
-        return access_each_lane(l, where, offsets, value);
-    return access_masked(l, where, pointer_add(l, where->base, offsets), l->mask, value);
-}
-
-/* How many cells lie between one lane and the next, or 0 if that is too many for a run. */
-static int interleave(const address *where)
-{
-    int64_t size = tinct_type_size(where->type);
-    int64_t step = where->stride / size;
-    return where->stride % size == 0 && step >= -1 && step <= MAX_INTERLEAVE ? (int)step : 0;
-}
-
-/* Puts the lanes of `vector` `step` apart, with zeros between. */
-static LLVMValueRef spread(lowering *l, LLVMValueRef vector, int step)
-{
-    if (abs(step) == 1)
-        return step == 1 ? vector : pick_lanes(l, vector, NULL, l->lanes, (int)l->lanes - 1, -1);
-    LLVMValueRef picks[MAX_INTERLEAVE * MAX_LANES];
-    for (uint32_t k = 0; k < step * l->lanes; k++)
-        picks[k] = integer(l->i32, k % step ? l->lanes : k / step);
-    return LLVMBuildShuffleVector(l->b, vector, LLVMConstNull(LLVMTypeOf(vector)),
-                                  LLVMConstVector(picks, step * l->lanes), "");
-}
-
 LLVMValueRef load_cells(lowering *l, const address *where, LLVMValueRef pointer, uint32_t count)
 {
-    return annotate(l, where, LLVMBuildLoad2(l->b, cells(l, where, count), pointer, ""));
+    return annotate(l, where, LLVMBuildLoad2(l->b, cells_type(l, where, count), pointer, ""));
 }
 
-/* Two overlapping loads, so that nothing past the last lane's cell is read. */
-static LLVMValueRef load_interleaved(lowering *l, const address *where, LLVMValueRef pointer,
-                                     int step)
+/* The components of a run, one after another, each in the slow way. */
+static void access_apart(lowering *l, run *r, LLVMValueRef offsets)
 {
-    uint32_t half = l->lanes / 2;
-    int64_t second = (int64_t)(step * half - (step - 1)) * tinct_type_size(where->type);
-    LLVMValueRef low = load_cells(l, where, pointer, step * half);
-    LLVMValueRef high =
-        load_cells(l, where, pointer_add(l, pointer, integer(l->i64, second)), step * half);
-    return pick_lanes(l, pick_lanes(l, low, NULL, half, 0, step),
-                      pick_lanes(l, high, NULL, half, step - 1, step), l->lanes, 0, 1);
+    bool is_ordered = r->where.access->op != TINCT_OP_ATOMIC && r->where.access->order;
+    for (uint32_t k = 0; k < r->count; k++) {
+        address where = r->where;
+        LLVMValueRef value = r->stores ? r->values[k] : NULL;
+        where.base = pointer_add(
+            l, where.base, integer(l->i64, (int64_t)r->places[k] * tinct_type_size(where.type)));
+        bool has_hardware = !is_ordered && is_wide_enough(&where, value ? l->target->scatter_from
+                                                                        : l->target->gather_from);
+        LLVMValueRef loaded =
+            has_hardware
+                ? access_masked(l, &where, pointer_add(l, where.base, offsets), l->mask, value)
+                : access_each_lane(l, &where, offsets, value);
+        r->values[k] = value ? value : loaded;
+    }
 }
 
-/* `first` is lane 0's cell. Unless the mask is full, the hardware must have masked accesses. */
-static LLVMValueRef access_run(lowering *l, const address *where, LLVMValueRef first,
-                               LLVMValueRef mask, LLVMValueRef value)
+/* The run at `first` with `mask`, if `condition` holds. The caller then writes the other way. */
+static choice try_run(lowering *l, run *r, LLVMValueRef condition, LLVMValueRef first,
+                      LLVMValueRef mask, LLVMValueRef *slots)
 {
-    int step = interleave(where);
-    bool full = mask == l->all_lanes;
-    if (step < 0)
-        first = pointer_add(l, first, integer(l->i64, where->stride * (l->lanes - 1)));
-    if (value && full && abs(step) == 1)
-        return store_scalar(l, where, first, spread(l, value, step));
-    if (value)
-        return access_masked(l, where, first, spread(l, mask, step), spread(l, value, step));
-    if (full && step > 1)
-        return load_interleaved(l, where, first, step);
-    LLVMValueRef run = full ? load_cells(l, where, first, l->lanes)
-                            : access_masked(l, where, first, spread(l, mask, step), NULL);
-    return step > 1 ? pick_lanes(l, run, NULL, l->lanes, 0, step) : spread(l, run, step);
+    choice c = choose_if(l, condition, NULL);
+    access_run(l, r, first, mask);
+    for (uint32_t k = 0; k < r->count && !r->stores; k++)
+        LLVMBuildStore(l->b, r->values[k], slots[k] = new_slot(l, LLVMTypeOf(r->values[k])));
+    end_way(l, &c, NULL, c.other);
+    return c;
 }
 
-static LLVMValueRef access_linear(lowering *l, address where, LLVMValueRef value)
+static void end_try(lowering *l, run *r, const choice *c, LLVMValueRef *slots)
 {
-    LLVMValueRef first = first_pointer(l, &where);
-    bool can_mask = has_hardware(&where, l->target->masked_from);
-    if (is_full(l) || (can_mask && (!value || l->target->mask_registers)))
-        return access_run(l, &where, first, l->mask, value);
+    for (uint32_t k = 0; k < r->count && !r->stores; k++)
+        LLVMBuildStore(l->b, r->values[k], slots[k]);
+    end_choice(l, c, NULL);
+    for (uint32_t k = 0; k < r->count && !r->stores; k++)
+        r->values[k] = load_slot(l, slots[k]);
+}
+
+static void access_linear(lowering *l, run *r)
+{
+    LLVMValueRef first = first_pointer(l, &r->where);
+    bool can_mask = is_wide_enough(&r->where, l->target->masked_from);
+    if (is_full(l) || (can_mask && (!r->stores || l->target->mask_registers))) {
+        access_run(l, r, first, l->mask);
+        return;
+    }
 
     /* Without mask registers a masked store is slow, and most masks turn out full. */
-    choice c = choose_if(l, every_lane(l, l->mask), value ? NULL : cells(l, &where, l->lanes));
-    end_way(l, &c, access_run(l, &where, first, l->all_lanes, value), c.other);
+    LLVMValueRef slots[MAX_GROUP];
+    choice c = try_run(l, r, every_lane(l, l->mask), first, l->all_lanes, slots);
+    r->where.base = first;
     if (can_mask)
-        return end_choice(l, &c, access_run(l, &where, first, l->mask, value));
-    where.base = first;
-    return end_choice(l, &c,
-                      access_each_lane(l, &where, lane_steps(l, l->i32, where.stride), value));
+        access_run(l, r, first, l->mask);
+    else
+        access_apart(l, r, lane_steps(l, l->i32, r->where.stride));
+    end_try(l, r, &c, slots);
 }
 
 /* An address that is usually linear, such as a clamped one, is tested for that. */
-static LLVMValueRef access_likely_linear(lowering *l, address where, LLVMValueRef value)
+static void access_likely_linear(lowering *l, run *r)
 {
-    LLVMValueRef offsets = lane_offsets(l, &where);
+    LLVMValueRef offsets = lane_offsets(l, &r->where);
     LLVMValueRef first = LLVMBuildExtractElement(l->b, offsets, integer(l->i32, 0), "");
-    LLVMValueRef expected = in_lanes(l, first, where.stride);
-    LLVMValueRef agrees = LLVMBuildICmp(l->b, LLVMIntEQ, offsets, expected, "");
-    bool can_mask = has_hardware(&where, l->target->masked_from);
+    LLVMValueRef agrees =
+        LLVMBuildICmp(l->b, LLVMIntEQ, offsets, in_lanes(l, first, r->where.stride), "");
+    bool can_mask = is_wide_enough(&r->where, l->target->masked_from);
     agrees = can_mask ? LLVMBuildOr(l->b, agrees, LLVMBuildNot(l->b, l->mask, ""), "")
                       : LLVMBuildAnd(l->b, agrees, l->mask, "");
-    choice c = choose_if(l, every_lane(l, agrees), value ? NULL : cells(l, &where, l->lanes));
-    LLVMValueRef pointer = pointer_add(l, where.base, first);
-    end_way(l, &c, access_run(l, &where, pointer, can_mask ? l->mask : l->all_lanes, value),
-            c.other);
-    return end_choice(l, &c, access_anywhere(l, &where, offsets, value));
+    LLVMValueRef slots[MAX_GROUP];
+    choice c = try_run(l, r, every_lane(l, agrees), pointer_add(l, r->where.base, first),
+                       can_mask ? l->mask : l->all_lanes, slots);
+    access_apart(l, r, offsets);
+    end_try(l, r, &c, slots);
+}
+
+static void access_all(lowering *l, run *r)
+{
+    const tinct_inst *access = r->where.access;
+    bool is_run = (access->op == TINCT_OP_ATOMIC || !access->order) && suits_run(l, r);
+    if (is_run && r->where.shape == SHAPE_LINEAR) {
+        if (r->where.stride > tinct_type_size(r->where.type))
+            note(l, access, "access to interleaved cells, with shuffles");
+        access_linear(l, r);
+    } else if (is_run && r->where.stride > 0) {
+        note(l, access, "access that tests whether its cells are adjacent");
+        access_likely_linear(l, r);
+    } else {
+        bool streams = fact_of(l, (tinct_ref)(access - l->body))->streams;
+        note(l, access,
+             streams     ? "load of several rounds at once, transposed"
+             : r->stores ? "scatter"
+                         : "gather");
+        access_apart(l, r, lane_offsets(l, &r->where));
+    }
 }
 
 static LLVMValueRef access_lanes(lowering *l, address where, LLVMValueRef value)
 {
-    int step = interleave(&where);
-    bool is_ordered = where.access->op != TINCT_OP_ATOMIC && where.access->order;
-    bool is_run = step && !is_ordered && (!value || step < 2 || l->target->mask_registers);
-    if (is_run && where.shape == SHAPE_LINEAR) {
-        if (step > 1)
-            note(l, where.access, "access to interleaved cells, with shuffles");
-        return access_linear(l, where, value);
+    run r = {where, .stores = value != NULL, .count = 1, .values = {value}};
+    access_all(l, &r);
+    return r.values[0];
+}
+
+/* Does all the accesses of a group, where its leader stands. */
+static void lower_group(lowering *l, tinct_ref leader)
+{
+    int64_t lowest = INT64_MAX;
+    for (tinct_ref at = leader; at; at = fact_of(l, at)->next_in_group) {
+        int64_t shift = constant_shift(l->known, &l->body[at]);
+        lowest = shift < lowest ? shift : lowest;
     }
-    if (is_run && step > 0) {
-        note(l, where.access, "access that tests whether its cells are adjacent");
-        return access_likely_linear(l, where, value);
+    run r = {address_of(l, &l->body[leader]), .stores = l->body[leader].op == TINCT_OP_STORE};
+    r.where.base = pointer_add(
+        l, r.where.base, integer(l->i64, lowest - constant_shift(l->known, &l->body[leader])));
+    r.where.tag = TAG_ANY;
+    for (tinct_ref at = leader; at; at = fact_of(l, at)->next_in_group, r.count++) {
+        int64_t distance = constant_shift(l->known, &l->body[at]) - lowest;
+        r.places[r.count] = (uint32_t)distance / tinct_type_size(r.where.type);
+        r.values[r.count] =
+            r.stores ? to_stored(l, r.where.type, vector_of(l, l->body[at].args[2])) : NULL;
     }
-    note(l, where.access,
-         fact_of(l, (tinct_ref)(where.access - l->body))->streams
-             ? "load of several rounds at once, transposed"
-         : value ? "scatter"
-                 : "gather");
-    LLVMValueRef offsets = lane_offsets(l, &where);
-    return is_ordered ? access_each_lane(l, &where, offsets, value)
-                      : access_anywhere(l, &where, offsets, value);
+    access_all(l, &r);
+    uint32_t k = 0;
+    for (tinct_ref at = leader; at && !r.stores; at = fact_of(l, at)->next_in_group)
+        l->values[at] = from_stored(l, r.where.type, r.values[k++]);
 }
 
 LLVMValueRef load_lanes(lowering *l, address where)
@@ -225,7 +232,7 @@ void store_lanes(lowering *l, address where, LLVMValueRef vector)
 static LLVMValueRef load_kept(lowering *l, tinct_ref at, address where)
 {
     LLVMBasicBlockRef known = new_block(l, "kept");
-    l->kept[at] = new_slot(l, cells(l, &where, l->lanes));
+    l->kept[at] = new_slot(l, cells_type(l, &where, l->lanes));
     leave_if(l, LLVMBuildIsNotNull(l->b, l->round, ""), known, false);
     LLVMBuildStore(l->b, load_lanes(l, where), l->kept[at]);
     enter_block(l, known);
@@ -242,6 +249,11 @@ static void update_kept(lowering *l, tinct_ref at, LLVMValueRef stored)
 
 LLVMValueRef lower_load(lowering *l, tinct_ref at)
 {
+    if (fact_of(l, at)->is_grouped) {
+        if (!fact_of(l, at)->follows)
+            lower_group(l, at);
+        return l->values[at];
+    }
     address where = address_of(l, &l->body[at]);
     if (fact_of(l, at)->kept)
         return from_stored(l, where.type, load_kept(l, at, where));
@@ -251,6 +263,11 @@ LLVMValueRef lower_load(lowering *l, tinct_ref at)
 
 void lower_store(lowering *l, tinct_ref at)
 {
+    if (fact_of(l, at)->is_grouped) {
+        if (!fact_of(l, at)->follows)
+            lower_group(l, at);
+        return;
+    }
     tinct_ref value = l->body[at].args[2];
     address where = address_of(l, &l->body[at]);
     if (where.shape != SHAPE_UNIFORM) {

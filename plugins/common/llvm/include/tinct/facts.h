@@ -7,6 +7,8 @@
 
 #include "tinct/ir.h"
 
+#define MAX_GROUP 16
+
 __extension__ typedef __int128 wide;
 
 /* Bounds, both included, on an integer or a u1. They hold wherever the value is computed. */
@@ -41,8 +43,10 @@ typedef struct fact {
     bool masked;     /* a region that lanes enter or leave separately; a jump or `set` in one */
     bool leaks;      /* a region whose end some lanes miss, because of a masked jump */
     tinct_ref kept;  /* the load that keeps this access's cell from round to round, or 0 */
-    tinct_ref same;  /* an earlier value that it equals, or TINCT_NO_REF */
-    uint32_t depth;  /* how many masked regions enclose it */
+    bool is_grouped, follows; /* an access that shares a wide one; and is not where that is made */
+    tinct_ref next_in_group;  /* or 0 */
+    tinct_ref same;           /* an earlier value that it equals, or TINCT_NO_REF */
+    uint32_t depth;           /* how many masked regions enclose it */
 } fact;
 
 /* small + gap <= times * large, without wrapping, for values up to LEVEL_SPAN. TINCT_NO_REF is 0.
@@ -82,6 +86,14 @@ static inline bool is_access(tinct_op op)
     return op == TINCT_OP_LOAD || op == TINCT_OP_STORE || op == TINCT_OP_ATOMIC ||
            op == TINCT_OP_CAS;
 }
+
+static inline tinct_type access_type(const tinct_inst *body, const tinct_inst *access)
+{
+    return access->op == TINCT_OP_STORE ? body[access->args[2]].type : access->type;
+}
+
+/* The constant that an access's offset adds last, or 0. */
+int64_t constant_shift(const facts *known, const tinct_inst *access);
 
 static inline bool is_library_maths(tinct_op op)
 {
