@@ -52,6 +52,7 @@ include(cmake/install.cmake)
 
 if(TINCT_TESTS)
     enable_testing()
+    add_subdirectory(bench)
     add_subdirectory(examples)
     add_subdirectory(tests)
 endif()
