@@ -130,3 +130,18 @@ const kernel_info *hosted_kernel_info(const tinct_kernel *kernel)
 {
     return kernel->source;
 }
+
+bool hosted_forget_stale(tinct_kernel *kernel)
+{
+    tinct_runtime *runtime = kernel->module->runtime;
+    runtime_lock(runtime);
+    specialisation *last = kernel->specialisations;
+    bool forgets = last && last->stale && runtime_wait(runtime) == TINCT_OK;
+    if (forgets) {
+        kernel->specialisations = last->next;
+        kernel->settled = NULL;
+        program_release(runtime, last->program);
+    }
+    runtime_unlock(runtime, TINCT_OK);
+    return forgets;
+}

@@ -33,6 +33,10 @@ tinct_kernel *hosted_kernel(evaluator *ev, tinct_module *module, value kernel);
 tinct_array *hosted_field(evaluator *ev, tinct_module *module, field *stored);
 
 const kernel_info *hosted_kernel_info(const tinct_kernel *kernel);
+/* Forgets the kernel's code for trees that have been destroyed, since the host's names may now mean
+ * other fields. False if there was none. */
+bool hosted_forget_stale(tinct_kernel *kernel);
+
 void hosted_destroy_tree(tinct_module *module, uint32_t number);
 
 #endif

@@ -132,11 +132,8 @@ static value power(evaluator *ev, value base, value exponent)
     value known = as_literal(ev, exponent);
     double real = is_literal(known) ? real_of(known) : NAN;
     if (!tinct_type_is_float(type)) {
-        if (real < 0)
-            fail_with(ev, ERROR_VALUE, "an integer is raised to a negative power");
-        return is_literal(known)
-                   ? constant_power(ev, base, known.low)
-                   : integer_power(ev, base, cast_number(ev, exponent, exponent_type));
+        return real >= 0 ? constant_power(ev, base, known.low)
+                         : integer_power(ev, base, cast_number(ev, exponent, exponent_type));
     }
     if (real == 0.5)
         return EMIT(ev, TINCT_OP_SQRT, type, base);

@@ -107,12 +107,24 @@ static value pick(evaluator *ev, value tensor, value at, bool positions)
     return choose_item(ev, tensor, at);
 }
 
+/* An element of an ndarray with boundary="clamp" clamps the indices of its components too. */
+static bool is_clamped(value tensor)
+{
+    const value *first = tensor.group->items;
+    return tensor.group->count && first->kind == VALUE_CELL &&
+           first->element->storage.kind == VALUE_ARRAY && first->element->storage.array->clamps;
+}
+
 /* An index that is in range, or else is checked at run time. */
 static value checked_index(evaluator *ev, value tensor, value index, uint32_t extent)
 {
     index = as_literal(ev, read_value(ev, index));
     if (!is_number(index) || tinct_type_is_float(number_type(ev, index)))
         fail_with(ev, ERROR_TYPE, "an index must be an integer, not %s", describe_value(ev, index));
+    if (is_clamped(tensor)) {
+        index = number_function(ev, TINCT_OP_MAX, index, make_integer(0));
+        index = number_function(ev, TINCT_OP_MIN, index, make_integer(extent - 1));
+    }
     if (is_literal(index)) {
         big at = integer_of(index);
         at += at < 0 && !ev->frame->emits ? extent : 0;

@@ -209,6 +209,8 @@ static bool submit(const launch *self, void *result)
     size_t size = result ? self->info->result->size : 0;
     release_gil(owner);
     tinct_status status = tinct_launch(self->kernel, self->values, self->packed, result, size);
+    if (status == TINCT_ERROR_ARGUMENT && hosted_forget_stale(self->kernel))
+        status = tinct_launch(self->kernel, self->values, self->packed, result, size);
     if (!status && self->waits)
         status = tinct_runtime_synchronise(owner->runtime);
     regain_gil(owner);

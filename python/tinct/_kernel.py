@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import update_wrapper
 from types import MethodType
 
@@ -62,21 +63,31 @@ class Definition(Described):
         self._place = f"{code.co_filename}:{code.co_firstlineno}"
         if code.co_flags & _VARIADIC or code.co_kwonlyargcount or code.co_posonlyargcount:
             raise TaichiSyntaxError(f"{self._place}: a ti.{decorator} takes only plain parameters")
+        written = {name: self._evaluate(name, each) for name, each in inner.__annotations__.items()}
+        self._written = {name: each for name, each in written.items() if each is not None}
 
     def _is_method(self) -> bool:
         scopes = self._function.__qualname__.split(".")
         return len(scopes) > 1 and scopes[-2] != "<locals>"
 
+    def _evaluate(self, name: str, written: Any) -> Any:
+        """An annotation that is a string means what it would have meant at the `def`."""
+        if not isinstance(written, str):
+            return written
+        frame: Any = sys._getframe()
+        while frame and frame.f_globals is not self._function.__globals__:
+            frame = frame.f_back
+        try:
+            return eval(written, self._function.__globals__, frame.f_locals if frame else {})
+        except NameError as error:
+            if self._is_method() and written == self._function.__qualname__.split(".")[-2]:
+                return None  # its own class, which is not defined yet
+            raise TaichiSyntaxError(f"{self._place}: the annotation of '{name}' is wrong: {error}") from None
+
     def _annotations(self) -> dict[str, Any]:
-        annotations = {}
-        if self._is_method() and self._parameters[:1] and not self._is_static():
-            annotations[self._parameters[0]] = _TEMPLATE
-        for name, written in self._function.__annotations__.items():
-            try:
-                annotations[name] = eval(written, {}, self._names) if isinstance(written, str) else written  # type: ignore[arg-type]
-            except NameError as error:
-                raise TaichiSyntaxError(f"{self._place}: the annotation of '{name}' is a string, and {error}") from None
-        return annotations
+        if self._is_method() and self._parameters and not self._is_static():
+            return {self._parameters[0]: _TEMPLATE} | self._written
+        return self._written
 
     def _is_static(self) -> bool:
         return "@staticmethod" in self._read_source().partition("def ")[0]

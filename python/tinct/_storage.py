@@ -5,7 +5,7 @@ from __future__ import annotations
 from tinct._elements import Place, element_at
 from tinct._errors import TaichiRuntimeError, UnsupportedError
 from tinct._matrix import Matrix
-from tinct._terms import Expr, public
+from tinct._terms import Expr, Term, public
 from tinct._types import DataType, MatrixType, StructType, as_type
 from tinct.lib import _native
 from tinct.lib._native import encode, evaluate
@@ -55,7 +55,8 @@ class Storage(_native.Storage):
         wanted = self.shape + self.element_shape
         if not isinstance(arr, np.ndarray | np.generic):
             raise TypeError(f"from_numpy takes a NumPy array, not {type(arr).__name__}")
-        if arr.shape != wanted and (self.element_shape[1:] != (1,) or arr.shape != wanted[:-1]):
+        outer, inner = arr.shape[: len(self.shape)], arr.shape[len(self.shape) :]
+        if outer != self.shape or _squeezed(inner) != _squeezed(self.element_shape):
             raise ValueError(f"from_numpy needs an array of shape {wanted}, not {arr.shape}")
         self._write(np.ascontiguousarray(arr, _numpy_type(self._element)))
 
@@ -94,6 +95,10 @@ class Storage(_native.Storage):
 
     def __iter__(self) -> NoReturn:
         raise NotImplementedError("only a kernel can loop over a field or an ndarray; in Python, use to_numpy()")
+
+
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
+    return [extent for extent in shape if extent != 1]
 
 
 def _map_leaves(convert: Any, contents: Any) -> Any:
@@ -151,7 +156,8 @@ class ScalarField(Field):
 class MatrixField(Field, Compound):
     def to_numpy(self, keep_dims: bool = False, dtype: Any = None) -> Any:
         contents = super().to_numpy(dtype)
-        return contents[..., 0] if self.element_shape[1:] == (1,) and not keep_dims else contents
+        n, m = self._element.n, self._element.m
+        return contents.reshape(self.shape + ((n, m) if keep_dims or m > 1 else (n,)))
 
 
 class StructField(Field, Compound):
@@ -240,6 +246,8 @@ class SNode(_native.Handle):
         evaluate("call_method", self, "destroy", ())
 
     def __eq__(self, other: object) -> bool:
+        if isinstance(other, Term) and other._parts == ("name", "ti.", "root"):
+            return self.parent() is None
         return isinstance(other, SNode) and bool(evaluate("binary", "==", self, other))
 
     def __hash__(self) -> int:

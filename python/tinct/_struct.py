@@ -7,7 +7,7 @@ from types import MethodType
 from tinct._errors import TaichiSyntaxError
 from tinct._matrix import Matrix, Namespace
 from tinct._terms import Arithmetic, Described, public
-from tinct._types import DataType, StructType, as_type
+from tinct._types import StructType, as_type
 from tinct.lib._native import evaluate
 
 TYPE_CHECKING = False
@@ -29,10 +29,7 @@ class Struct(Arithmetic, Described, metaclass=Namespace):
         return self._members[name]
 
     def _converted(self, name: str, value: Any) -> Any:
-        member = self._type.members[name]
-        if isinstance(member, DataType) and isinstance(value, int | float):
-            return member(value)
-        return getattr(StructType({name: member})(value), name)
+        return StructType({name: self._type.members[name]})(value)[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
         self._members[name] = self._converted(name, value)

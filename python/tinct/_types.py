@@ -78,6 +78,12 @@ class MatrixType(Type):
     def _term(self) -> tuple[object, ...]:
         return "call", _CONSTRUCTORS[self.ndim], (*self.get_shape(), self.dtype)
 
+    def shape(self) -> list[int]:
+        return list(self.get_shape())
+
+    def element_type(self) -> Any:
+        return self.dtype
+
     def _unpack(self, element: bytes) -> list[Any]:
         return list(struct.unpack(f"{self.n * self.m}{self.dtype._code}", element))
 
