@@ -2,7 +2,7 @@ pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 
 add_library(tinct SHARED
-    arguments.c array.c array_arguments.c cache.c closure.c config.c discovery.c error.c
+    arguments.c array.c array_arguments.c cache.c closure.c config.c devices.c discovery.c error.c
     export_source.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
     kernel.c launch.c module.c notes.c program.c runtime.c services.c staging.c system.c
     top_level.c types.c view.c workers.c

@@ -5,7 +5,8 @@
 
 #include "core.h"
 
-tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form, tinct_array **array)
+/* An ndarray that has no memory yet. */
+static tinct_status new_ndarray(tinct_runtime *runtime, const tinct_view *form, tinct_array **array)
 {
     static const int64_t zeros[TINCT_MAX_RANK];
     *array = NULL;
@@ -19,7 +20,7 @@ tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form, 
         made.shape[axis] = form->shape[axis];
         made.element_size *= axis < made.ndim ? 1 : (size_t)form->shape[axis];
     }
-    tinct_array *self = malloc(sizeof *self);
+    tinct_array *self = *array = malloc(sizeof *self);
     if (!self)
         return report_no_memory();
     *self = made;
@@ -29,8 +30,40 @@ tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form, 
                                    .shape = self->shape,
                                    .element_rank = form->element_rank,
                                    .record_size = form->type ? 0 : form->record_size};
+    return TINCT_OK;
+}
+
+static tinct_status borrow_memory(tinct_array *self, const tinct_view *view)
+{
+    tinct_runtime *runtime = self->runtime;
+    uint64_t address = (uintptr_t)view->data, size = self->info.size;
+    tinct_error error;
+    if (view->runtime && view->runtime != runtime)
+        return report(TINCT_ERROR_ARGUMENT, "the view belongs to another runtime");
+    if (view->read_only || (view->strides && !view_is_packed(view)))
+        return report(TINCT_ERROR_ARGUMENT,
+                      "an array must be writable, and row-major with no gaps");
+    if (size && (!address || (view->type && address % view_item_size(view))))
+        return report(TINCT_ERROR_ARGUMENT, "the view's data is missing, or not aligned");
+    tinct_status status = runtime_need_device(runtime);
+    if (status)
+        return status;
+    self->wrapped = true;
+    self->buffer = (tinct_buffer){address, size, size, NULL};
+    return device_result(runtime_check_memory(runtime, address, size, &error), &error);
+}
+
+static tinct_status make_ndarray(tinct_runtime *runtime, const tinct_view *view, bool wraps,
+                                 tinct_array **array)
+{
+    tinct_array *self;
+    tinct_status status = new_ndarray(runtime, view, &self);
+    *array = NULL;
+    if (!self)
+        return status;
     runtime_lock(runtime);
-    tinct_status status = runtime_allocate(runtime, self->info.size, &self->buffer);
+    status = wraps ? borrow_memory(self, view)
+                   : runtime_allocate(runtime, self->info.size, &self->buffer);
     if (status) {
         free(self);
     } else {
@@ -40,9 +73,20 @@ tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form, 
     return runtime_unlock(runtime, status);
 }
 
+tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form, tinct_array **array)
+{
+    return make_ndarray(runtime, form, false, array);
+}
+
+tinct_status tinct_array_wrap(tinct_runtime *runtime, const tinct_view *view, tinct_array **array)
+{
+    return make_ndarray(runtime, view, true, array);
+}
+
 void array_free(tinct_array *self)
 {
-    runtime_deallocate(self->runtime, &self->buffer);
+    if (!self->wrapped)
+        runtime_deallocate(self->runtime, &self->buffer);
     LIST_REMOVE(self, link);
     free(self);
 }
@@ -123,19 +167,13 @@ tinct_status tinct_array_write(tinct_array *array, const void *from, size_t size
     return runtime_unlock(array->runtime, transfer(array, (void *)from, size, false));
 }
 
-static tinct_status copy_on_device(tinct_runtime *runtime, uint64_t to, uint64_t from, size_t size)
-{
-    tinct_error error;
-    record_change(runtime, to, size);
-    return device_result(runtime->executor->copy(runtime->device, to, from, size, &error), &error);
-}
-
 static tinct_status copy_packed(const tinct_array *to, const tinct_array *from)
 {
     tinct_status status = field_check(to);
-    if (status || (status = field_check(from)) || address_of(to) == address_of(from))
+    if (status || (status = field_check(from)) || to == from)
         return status;
-    return copy_on_device(to->runtime, address_of(to), address_of(from), to->info.size);
+    return runtimes_copy(to->runtime, address_of(to), from->runtime, address_of(from),
+                         to->info.size);
 }
 
 static bool same_form(const tinct_array *a, const tinct_array *b)
@@ -146,7 +184,6 @@ static bool same_form(const tinct_array *a, const tinct_array *b)
            (x->type || !a->module || !b->module || data_equal(a->field.type, b->field.type));
 }
 
-/* It never holds two locks, so copies in both directions cannot deadlock. */
 tinct_status tinct_array_copy(tinct_array *to, tinct_array *from)
 {
     size_t size = to->info.size;
@@ -154,9 +191,9 @@ tinct_status tinct_array_copy(tinct_array *to, tinct_array *from)
         return report(TINCT_ERROR_ARGUMENT, "cannot copy between arrays of other types or shapes");
     if (!size)
         return TINCT_OK;
-    if (to->runtime == from->runtime && to->packed && from->packed) {
-        runtime_lock(to->runtime);
-        return runtime_unlock(to->runtime, copy_packed(to, from));
+    if (to->packed && from->packed) {
+        runtimes_lock(to->runtime, from->runtime);
+        return runtimes_unlock(to->runtime, from->runtime, copy_packed(to, from));
     }
     void *between = malloc(size);
     if (!between)
@@ -198,8 +235,8 @@ static tinct_status fill(tinct_array *self, const void *element, size_t size)
     }
     status = runtime_write(runtime, address, element, size);
     for (size_t done = size; done < total && !status; done *= 2)
-        status = copy_on_device(runtime, address + done, address,
-                                done < total - done ? done : total - done);
+        status = runtimes_copy(runtime, address + done, runtime, address,
+                               done < total - done ? done : total - done);
     return status;
 }
 

@@ -153,6 +153,12 @@ tinct_status bind_array(tinct_kernel *self, uint32_t k, const tinct_value *value
         return status;
     if (!view_span(&array->view, &array->low, &array->size))
         return refuse_argument(self, k, "has strides that reach past the address space");
+    tinct_error error;
+    if (value->kind == TINCT_VALUE_VIEW && array->view.runtime &&
+        runtime_check_memory(array->view.runtime, array->low, array->size, &error))
+        return error.status == TINCT_ERROR_ARGUMENT
+                   ? refuse_argument(self, k, "cannot be used: %s", error.message)
+                   : report_error(&error);
     array->address = array->low;
     self->variant.wide |= array->size > NARROW_ARRAY_BYTES;
     self->variant.may_alias |= may_alias(self, k);

@@ -45,6 +45,7 @@ struct tinct_runtime {
     survey survey;
     workers *workers;
     struct recorder *recorder; /* NULL unless it is recording */
+    double timer_started;      /* by the host's clock; 0 if it has not been */
     LIST_HEAD(, tinct_module) modules;
     LIST_HEAD(, tinct_array) arrays;
     LIST_HEAD(, program) programs[PROGRAM_BUCKETS];
@@ -84,6 +85,7 @@ struct tinct_array {
     size_t element_size;
     bool strided;        /* `strides` describe it */
     bool packed;         /* it is info.size bytes in a row, all its own */
+    bool wrapped;        /* its buffer is the host's to free */
     tinct_buffer buffer; /* of an ndarray */
 
     /* Of a field. */
@@ -173,6 +175,18 @@ tinct_status runtime_write(tinct_runtime *runtime, uint64_t to, const void *from
 /* Finishes the program, launches it and waits. */
 tinct_status runtime_run(tinct_runtime *runtime, program *code,
                          const tinct_launch_request *request);
+
+/* devices.c */
+
+/* Whether kernels can use the range, as far as the plugin can tell. It reports nothing itself. */
+tinct_status runtime_check_memory(tinct_runtime *runtime, uint64_t address, uint64_t size,
+                                  tinct_error *error);
+
+/* The two runtimes may be one. A copy needs both locks. */
+void runtimes_lock(const tinct_runtime *a, const tinct_runtime *b);
+tinct_status runtimes_unlock(const tinct_runtime *a, const tinct_runtime *b, tinct_status status);
+tinct_status runtimes_copy(tinct_runtime *target, uint64_t to, tinct_runtime *source, uint64_t from,
+                           uint64_t size);
 
 /* program.c */
 

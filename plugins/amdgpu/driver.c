@@ -61,7 +61,7 @@ static tinct_status load_api(gpu_driver *d, tinct_error *error)
     };
 
     if (open_library(d, error))
-        return error->status;
+        return TINCT_ERROR_UNAVAILABLE;
     return tinct_gpu_find_symbols(d->library, HIP_LIBRARY, symbols, TINCT_COUNT(symbols), &d->api,
                                   error);
 }

@@ -40,8 +40,10 @@ static tinct_status load_api(gpu_driver *d, tinct_error *error)
 
     /* The driver starts threads, and does not survive being unloaded. */
     d->library = dlopen(CUDA_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!d->library)
-        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "no NVIDIA driver: %s", dlerror());
+    if (!d->library) {
+        tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "no NVIDIA driver: %s", dlerror());
+        return TINCT_ERROR_UNAVAILABLE;
+    }
     return tinct_gpu_find_symbols(d->library, CUDA_LIBRARY, symbols, TINCT_COUNT(symbols), &d->api,
                                   error);
 }

@@ -38,9 +38,12 @@ function(add_hosted_backend name source soname include)
 endfunction()
 
 add_executable(gpu_images images.c)
+add_executable(test_gpu_devices devices.c)
 add_executable(test_gpu_executor executor.c failures.c harness.c)
-set_target_properties(gpu_images test_gpu_executor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${here})
+set_target_properties(gpu_images test_gpu_devices test_gpu_executor PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${here})
 target_link_libraries(gpu_images PRIVATE Tinct::gpu)
+target_link_libraries(test_gpu_devices PRIVATE tinct PkgConfig::CMOCKA Threads::Threads)
 target_link_libraries(test_gpu_executor PRIVATE Tinct::gpu PkgConfig::CMOCKA)
 
 add_test(NAME gpu_clean COMMAND sh -c "rm -rf cache kernels && mkdir kernels")
@@ -55,6 +58,8 @@ endfunction()
 
 function(add_backend_tests name)
     add_hosted_test(${name}_conform ${tinct} conform hosted-${name})
+    add_hosted_test(${name}_devices test_gpu_devices hosted-${name}
+        $<TARGET_FILE:tinct-hosted-${name}>)
     add_hosted_test(${name}_executor test_gpu_executor $<TARGET_FILE:tinct-hosted-${name}>)
     add_hosted_test(${name}_workloads sh ${PROJECT_BINARY_DIR}/share/tinct/gpu/agree.sh ${tinct}
         hosted-${name} ${PROJECT_SOURCE_DIR}/bench/workloads)

@@ -94,6 +94,16 @@ tinct_status tinct_runtime_synchronise(tinct_runtime *runtime);
 /* Makes running and queued launches fail with TINCT_ERROR_CANCELLED. Safe in a signal handler. */
 void tinct_runtime_cancel(tinct_runtime *runtime);
 
+/* The CUstream or hipStream_t that a GPU's work goes to. After `use_stream`, later work goes to the
+ * host's, behind all earlier work; it must outlive that use. Other devices have no streams. */
+tinct_status tinct_runtime_stream(tinct_runtime *runtime, void **stream);
+tinct_status tinct_runtime_use_stream(tinct_runtime *runtime, void *stream);
+
+/* Reading waits, and gives the time from the start to the end of the work since. A GPU uses its own
+ * clock, and does not wait at the start. */
+tinct_status tinct_runtime_start_timer(tinct_runtime *runtime);
+tinct_status tinct_runtime_read_timer(tinct_runtime *runtime, double *seconds);
+
 /* Backends. */
 
 typedef struct tinct_backend_info {
@@ -176,6 +186,10 @@ typedef struct tinct_array_info {
 /* An ndarray of zeros with the type, shape and element rank of `form`. */
 tinct_status tinct_array_create(tinct_runtime *runtime, const tinct_view *form,
                                 tinct_array **array);
+
+/* An ndarray in memory that the host owns on the runtime's device, row-major with no gaps. The
+ * memory must outlive the array, and any work that is queued on it. */
+tinct_status tinct_array_wrap(tinct_runtime *runtime, const tinct_view *view, tinct_array **array);
 
 /* A field is its module's, so this does nothing to one. */
 void tinct_array_destroy(tinct_array *array);

@@ -64,6 +64,9 @@ void begin_kernel(lowering *l, const char *name, const facts *known);
 /* Leaves for `abandon` if this task should look for a cancellation, and finds one. */
 void check_mailbox(lowering *l);
 
+/* An i1: whether to leave the loop over the box. `rounds` is an i32 slot that counts the calls. */
+LLVMValueRef stops_after_round(lowering *l, LLVMValueRef rounds);
+
 /* Notes why the thread gives up, with `count` i64 values, and tells the others to stop. */
 void give_up(lowering *l, gpu_halt why, uint32_t site, LLVMValueRef *values, uint32_t count);
 

@@ -140,7 +140,9 @@ static void run_points(lowering *l, const walk *w, uint32_t batch)
 {
     LLVMBasicBlockRef head = new_block(l, "stride");
     LLVMBasicBlockRef few = new_block(l, "few_left");
-    point points[BATCH + 1];
+    point points[BATCH + 1] = {0};
+    LLVMValueRef rounds = new_slot(l, l->i32);
+    LLVMBuildStore(l->b, integer(l->i32, 0), rounds);
     enter_block(l, head);
     LLVMValueRef is_short = integer(l->i1, false);
     for (uint32_t k = 0; k < w->count; k++)
@@ -154,7 +156,7 @@ static void run_points(lowering *l, const walk *w, uint32_t batch)
         run_at(l, w, &points[k]);
     points[batch] = advance(l, w, &points[batch - 1]);
     move_to(l, w, &points[batch]);
-    LLVMBuildCondBr(l->b, l->target->stopped(l), l->abandon, head);
+    LLVMBuildCondBr(l->b, stops_after_round(l, rounds), l->abandon, head);
     LLVMPositionBuilderAtEnd(l->b, few);
 }
 

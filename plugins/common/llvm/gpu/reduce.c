@@ -110,7 +110,7 @@ void reduce_block(lowering *l)
                       .warp = LLVMBuildUDiv(l->b, thread_in_block(l), size, ""),
                       .lane = LLVMBuildURem(l->b, thread_in_block(l), size, "")};
     LLVMBasicBlockRef done = new_block(l, "reduced");
-    LLVMValueRef totals[MAX_ACCUMULATORS];
+    LLVMValueRef totals[MAX_ACCUMULATORS] = {0};
     for (uint32_t k = 0; k < count; k++)
         totals[k] = reduce_warp(l, atomic_of(l, k), accumulated(l, k), b.lane, g->target->warp);
     if (b.warps > 1)

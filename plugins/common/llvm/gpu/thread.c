@@ -268,6 +268,16 @@ static LLVMValueRef stopped(lowering *l)
     return load_slot(l, answer);
 }
 
+/* A warp's threads agree on the round, but not on the ticks of their own loops. Starting those
+ * afresh makes them look around together, and not each at a time of its own. */
+LLVMValueRef stops_after_round(lowering *l, LLVMValueRef rounds)
+{
+    LLVMValueRef count = load_slot(l, rounds);
+    LLVMBuildStore(l->b, LLVMBuildAdd(l->b, count, integer(l->i32, 1), ""), rounds);
+    store_word(l, in_thread(l, THREAD(ticks)), count);
+    return stopped(l);
+}
+
 /* Without recursion the vendor's compiler sizes the stack. Stacks grow either way. */
 static LLVMValueRef stack_is_full(lowering *l)
 {

@@ -56,6 +56,6 @@ void gpu_generate(llvm_unit *unit, const gpu_target *target, tinct_text *out);
 #define GPU_EMBED(name, path)                                                                      \
     __asm__(".pushsection .rodata\n.balign 16\n" #name ":\n.incbin \"" path "\"\n" #name           \
             "_end:\n.popsection");                                                                 \
-    __attribute__((visibility("hidden"))) extern const char name[], name##_end[]
+    __attribute__((visibility("hidden"))) extern const char(name)[], name##_end[]
 
 #endif
