@@ -60,6 +60,9 @@ enum { OPTIONS_END = -1, OPTIONS_HELP = -2, OPTIONS_WRONG = -3 };
 int next_option(int argc, char **argv, const char *letters, const struct option *options,
                 const char *help, common_options *common);
 
+/* `extension` has its dot. */
+bool has_extension(const char *path, const char *extension);
+
 /* The exit status for an option that is below OPTIONS_END. */
 static inline int exit_for_option(int option)
 {

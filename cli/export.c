@@ -155,12 +155,6 @@ static bool export(request *job, const char *path, char **words, size_t count)
     return ok;
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && !strcmp(dot, extension);
-}
-
 static int parse_and_export(request *job, int argc, char **argv)
 {
     static const struct option options[] = {COMMON_OPTIONS,

@@ -49,3 +49,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
         }
     }
 }
+
+bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && !strcmp(dot, extension);
+}

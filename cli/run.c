@@ -263,6 +263,9 @@ static int parse_and_run(session *self, int argc, char **argv)
         return exit_for_option(option);
     if (argc - optind < (self->transfer_count ? 1 : 2))
         return usage_error(argv[0], "run needs a MODULE and a CALL");
+    if (self->trace_path && has_extension(self->trace_path, ".py"))
+        return usage_error(argv[0], "--record names a trace, and would replace %s",
+                           self->trace_path);
     self->path = argv[optind];
     for (int k = optind + 1; k < argc; k++)
         if (!parse_batch(&self->batches[self->batch_count++], argv[k]))

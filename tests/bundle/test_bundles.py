@@ -78,6 +78,17 @@ def test_one_that_cannot_run_here_says_why(bare):
     assert tinct("run", "again", "step(2)", **bare).stdout == "speed [0.500000, 2.000000]\n"
 
 
+@pytest.mark.parametrize("backend, target", [("cuda", "sm_90"), ("amdgpu", "gfx90a")])
+def test_a_gpu_is_compiled_for_without_one(backend, target):
+    if not (TINCT.parents[1] / f"lib/tinct/libtinct-{backend}.so").exists():
+        pytest.skip(f"{backend} was not built")
+    manifest, data = export("--strip", "-b", backend, "--target", target, "--target", "cpu/x86-64-v2")
+    assert manifest["targets"][0] == {"backend": backend, "target": target}
+    code = manifest["programs"][0]["code"][0]
+    assert target.encode() in data[code["at"] : code["at"] + code["size"]]
+    assert tinct("run", "b", *CALLS).stdout == OUTPUT
+
+
 def test_templates_of_every_kind_choose_their_instances():
     source = """
 x, grids = ti.field(ti.i32, 2), [ti.field(ti.i32, 2), ti.field(ti.i32, 2)]

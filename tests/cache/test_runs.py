@@ -57,6 +57,32 @@ def test_only_what_changed_is_compiled(tinct, run):
     assert first["created"] in [entry["created"] for entry in entries(tinct)]
 
 
+def test_a_second_instance_of_a_class_is_a_hit(tinct, run):
+    source = """\
+import tinct as ti
+@ti.data_oriented
+class Box:
+    def __init__(self, first):
+        self.x = ti.field(ti.i32, 4)
+        self.x[0] = first
+    @ti.kernel
+    def peek(self) -> ti.i32:
+        return self.x[0]
+a, b = Box(1), Box(2)
+"""
+    assert run(source, "a.peek") == "1\n"
+    assert run(source, "b.peek") == "2\n"
+    assert len(entries(tinct)) == 1
+
+
+def test_llvm_text_and_bitcode_can_be_kept(tinct, tmp_path):
+    (tmp_path / "m.py").write_text(HEAD + PEEK)
+    (tmp_path / "keep.json").write_text('{"backend": "cpu", "cache": {"keep": ["llvm", "bitcode"]}}')
+    tinct("run", "--config", "keep.json", "m.py", "peek(1)")
+    assert "define " in next(tmp_path.rglob("*.llvm")).read_text()
+    assert next(tmp_path.rglob("*.bitcode")).read_bytes().startswith(b"BC\xc0\xde")
+
+
 def test_a_damaged_entry_is_written_again(tinct, run, tmp_path):
     run(HEAD + PEEK, "peek(1)")
     [path] = tmp_path.glob("tinct/*/*.tinct")

@@ -57,6 +57,12 @@ def test_it_holds_each_action_and_needs_no_other_file():
     assert tinct("replay", "-b", "interp", "t").stdout == printed
 
 
+def test_a_forgotten_name_does_not_cost_the_module():
+    Path("m.py").write_text(MODULE)
+    tinct("run", "--record", "m.py", "fill", "at(0)", status=2)
+    assert Path("m.py").read_text() == MODULE
+
+
 def test_a_bundle_can_be_recorded_unless_it_is_stripped():
     assert tinct("run", "--record", "t", FIXTURES / "format1.bundle", "total(ramp)").stdout == "10\n"
     assert tinct("replay", "t").stdout == "10\n"
