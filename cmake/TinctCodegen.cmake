@@ -45,17 +45,19 @@ function(tinct_link_llvm target component)
     endif()
 endfunction()
 
-# tinct_add_codegen(NAME COMPONENT SOURCE...) gives the plugin NAME its other half, the target
-# tinct-NAME-codegen. COMPONENT is LLVM's name for the architecture, such as nvptx.
+# tinct_add_codegen(NAME COMPONENT SOURCE... [LIBRARIES target...]) gives the plugin NAME its other
+# half, the target tinct-NAME-codegen. COMPONENT is LLVM's name for the architecture, such as
+# nvptx. LIBRARIES are those that use LLVM, and so must come before it in a static link.
 function(tinct_add_codegen name component)
     set(half tinct-${name}-codegen)
-    add_library(${half} MODULE ${ARGN})
+    cmake_parse_arguments(PARSE_ARGV 2 given "" "" LIBRARIES)
+    add_library(${half} MODULE ${given_UNPARSED_ARGUMENTS})
     set_target_properties(${half} PROPERTIES
         OUTPUT_NAME tinct-${name}
         C_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tinct/codegen)
     target_include_directories(${half} SYSTEM PRIVATE ${TINCT_LLVM_INCLUDE_DIR})
-    target_link_libraries(${half} PRIVATE Tinct::llvm)
+    target_link_libraries(${half} PRIVATE ${given_LIBRARIES} Tinct::llvm)
     tinct_link_llvm(${half} ${component})
     target_link_options(${half} PRIVATE
         LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/codegen.map)

@@ -19,8 +19,7 @@ tinct_add_plugin(amdgpu driver.c)
 target_include_directories(tinct-amdgpu SYSTEM PRIVATE ${TINCT_HIP_INCLUDE_DIR})
 target_link_libraries(tinct-amdgpu PRIVATE Tinct::gpu)
 
-tinct_add_codegen(amdgpu amdgpu codegen.c linker.c)
-target_link_libraries(tinct-amdgpu-codegen PRIVATE Tinct::gpu_llvm)
+tinct_add_codegen(amdgpu amdgpu codegen.c linker.c LIBRARIES Tinct::gpu_llvm)
 target_compile_definitions(tinct-amdgpu-codegen PRIVATE
     OCML="${TINCT_HIP_OCML}" OWN_LINKER="ld.lld-${llvm}")
 set_property(SOURCE codegen.c PROPERTY OBJECT_DEPENDS ${TINCT_HIP_OCML})

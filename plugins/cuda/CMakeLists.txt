@@ -26,7 +26,6 @@ tinct_add_plugin(cuda driver.c)
 target_include_directories(tinct-cuda SYSTEM PRIVATE ${TINCT_CUDA_INCLUDE_DIR})
 target_link_libraries(tinct-cuda PRIVATE Tinct::gpu)
 
-tinct_add_codegen(cuda nvptx codegen.c)
-target_link_libraries(tinct-cuda-codegen PRIVATE Tinct::gpu_llvm)
+tinct_add_codegen(cuda nvptx codegen.c LIBRARIES Tinct::gpu_llvm)
 target_compile_definitions(tinct-cuda-codegen PRIVATE LIBDEVICE="${TINCT_CUDA_LIBDEVICE}")
 set_property(SOURCE codegen.c PROPERTY OBJECT_DEPENDS ${TINCT_CUDA_LIBDEVICE})

@@ -33,7 +33,7 @@ function(add_hosted_backend name source soname include)
     add_library(hosted-${name}-codegen MODULE)
     set_target_properties(hosted-${name}-codegen PROPERTIES OUTPUT_NAME tinct-hosted-${name}
         LIBRARY_OUTPUT_DIRECTORY ${here}/codegen)
-    target_link_libraries(hosted-${name}-codegen PRIVATE hosted)
+    target_link_libraries(hosted-${name}-codegen PRIVATE hosted Tinct::gpu_llvm Tinct::llvm)
     tinct_link_llvm(hosted-${name}-codegen x86)
 endfunction()
 

@@ -7,7 +7,8 @@
 #include "../core/harness.h"
 #include "standin/standin.h"
 
-enum { GPU, SAME_GPU, OTHER_GPU, CPU, INTERP, RUNTIMES, COUNT = 1000, ROUNDS = 30 };
+enum { GPU, SAME_GPU, OTHER_GPU, CPU, INTERP, RUNTIMES };
+enum { COUNT = 1000, ROUNDS = 30 };
 
 typedef struct member {
     tinct_runtime *runtime;

@@ -37,7 +37,8 @@ outcome begin_call(void)
     controls *c = &standin_controls;
     pthread_mutex_lock(&lock);
     c->calls++;
-    c->lost |= c->calls_until_lost && --c->calls_until_lost == 0;
+    c->lost |= c->calls_until_lost == 1;
+    c->calls_until_lost -= c->calls_until_lost > 0;
     return c->lost ? LOST : DONE;
 }
 
