@@ -99,9 +99,12 @@ if(TARGET tinct-cuda)
     add_hosted_backend(cuda standin/cuda.c libcuda.so.1 ${TINCT_CUDA_INCLUDE_DIR})
     add_backend_tests(cuda)
     add_proof_test()
+    if(TINCT_SANITIZE)
+        set(sanitize -fsanitize=${TINCT_SANITIZE})
+    endif()
     add_test(NAME gpu_out_of_tree COMMAND sh ${scripts}/out_of_tree.sh ${CMAKE_COMMAND}
         ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR} -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
-        "-DCMAKE_C_FLAGS=-Werror $<$<BOOL:${TINCT_SANITIZE}>:-fsanitize=${TINCT_SANITIZE}>"
+        "-DCMAKE_C_FLAGS=-Werror ${sanitize}"
         -DTINCT_LLVM_CONFIG=${TINCT_LLVM_CONFIG} -DTINCT_CUDA_LIBDEVICE=${TINCT_CUDA_LIBDEVICE}
         -DTINCT_CUDA_INCLUDE_DIR=${TINCT_CUDA_INCLUDE_DIR})
     if(TINCT_CUDA_PTXAS)
