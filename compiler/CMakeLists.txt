@@ -1,5 +1,6 @@
 add_subdirectory(syntax)
 add_subdirectory(passes)
+add_subdirectory(autodiff)
 
 file(GLOB prelude CONFIGURE_DEPENDS prelude/*.py)
 add_custom_command(OUTPUT prelude.c DEPENDS embed_prelude.cmake ${prelude}
@@ -14,7 +15,8 @@ add_library(tinct_compiler STATIC
     eval/scalar.c eval/sequence.c eval/statement.c eval/tensor.c eval/types.c eval/value.c
     eval/declared.c eval/spelling.c
     eval/outline.c eval/real.c
+    eval/derivatives.c eval/shadows.c
     eval/host.c layout/data.c layout/layout.c
     ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
 target_include_directories(tinct_compiler PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(tinct_compiler PUBLIC tinct_abi PRIVATE tinct_syntax tinct_passes)
+target_link_libraries(tinct_compiler PUBLIC tinct_abi PRIVATE tinct_syntax tinct_passes tinct_autodiff)

@@ -81,6 +81,14 @@ typedef struct plane_info {
     const layout_digit *digits; /* outermost first */
 } plane_info;
 
+/* The derivatives that a field or an array of floats may have: `x.grad` and `x.dual`. */
+typedef enum shadow_kind { SHADOW_GRAD, SHADOW_DUAL, SHADOW_COUNT } shadow_kind;
+
+static inline const char *shadow_name(shadow_kind which)
+{
+    return which == SHADOW_GRAD ? "grad" : "dual";
+}
+
 typedef struct field_info {
     const char *name; /* of the top-level variable; "a[1]" in a list, "m.a" in a sibling module */
     const data_type *type;
@@ -102,7 +110,18 @@ typedef struct parameter_info {
     const data_type *type; /* of a value, or of an array's elements; NULL if any will do */
     int32_t ndim;          /* of an array, without the axes of its elements; -1 if any will do */
     uint32_t fallback;     /* the default as a constant, or 0 */
+    bool needs_grad;       /* an array whose annotation says so */
 } parameter_info;
+
+/* What a kernel computes from its source. A tape uses the last two in place of the first two. */
+typedef enum kernel_mode {
+    MODE_PRIMAL,
+    MODE_REVERSE, /* `kernel.grad` */
+    MODE_FORWARD, /* `kernel.dual`: the kernel, and its tangents */
+    MODE_RECORD,  /* the kernel, and checksums of what its gradient will need */
+    MODE_REWIND,  /* checks those, and then runs the gradient */
+    MODE_COUNT
+} kernel_mode;
 
 typedef struct kernel_info {
     const char *name, *file;
@@ -111,7 +130,14 @@ typedef struct kernel_info {
     const parameter_info *parameters;
     const data_type *result;         /* NULL for none */
     const struct function *function; /* the evaluator's own */
+    kernel_mode mode;
+    const struct kernel_info *primal; /* NULL in that mode */
 } kernel_info;
+
+/* What follows the primal's name in a derivative's, such as ".grad". */
+const char *mode_suffix(kernel_mode mode);
+kernel_info *derive_kernel(tinct_arena *arena, const kernel_info *primal,
+                           kernel_mode mode); /* raises */
 
 /* What a specialisation fixes about one argument. All zeros for a value passed at launch. */
 typedef struct argument_form {
@@ -122,7 +148,8 @@ typedef struct argument_form {
     /* An array. The caller has matched these against the parameter. */
     const data_type *element;
     uint32_t ndim;
-    bool strided; /* else row-major with no gaps */
+    bool strided;        /* else row-major with no gaps */
+    bool differentiated; /* the kernel is a derivative, and the array has the shadow for that */
 } argument_form;
 
 typedef struct kernel_variant {
@@ -139,10 +166,12 @@ typedef struct kernel_variant {
 typedef enum slot_kind {
     SLOT_TREE,   /* the buffer of tree number `source` */
     SLOT_SCALAR, /* the `type` at byte `at` of the value that is argument `source` */
-    SLOT_ARRAY,  /* the buffer of argument `source`, from the lowest address that it covers */
+    SLOT_ARRAY,  /* the buffer of argument `source`, from the lowest address that it covers; or, if
+                  * `at` is 1 + a shadow_kind, that of its shadow, which has the same strides */
     SLOT_EXTENT, /* of its axis `at`; one that `type` cannot hold is an error naming default_ip */
     SLOT_STRIDE, /* of its axis `at`, in bytes, as an i64; only if strided */
-    SLOT_START   /* bytes from that lowest address to its first element; only if strided */
+    SLOT_START,  /* bytes from that lowest address to its first element; only if strided */
+    SLOT_SUMS    /* the `at` u32 in which a tape keeps the checksums of this launch */
 } slot_kind;
 
 typedef struct kernel_slot {
@@ -152,7 +181,12 @@ typedef struct kernel_slot {
     bool written; /* the kernel may write this buffer */
 } kernel_slot;
 
-typedef enum site_kind { SITE_PRINT, SITE_ASSERT, SITE_INDEX, SITE_DIVISION } site_kind;
+/* SITE_WRITE is no instruction's: it says where the primal of a rewinding kernel writes the field
+ * `format`. */
+typedef enum site_kind { SITE_PRINT, SITE_ASSERT, SITE_INDEX, SITE_DIVISION, SITE_WRITE } site_kind;
+
+/* Follows the name of a field in the fault of a failed checksum. */
+#define OVERWRITTEN " was overwritten after"
 
 typedef struct kernel_site {
     site_kind kind;

@@ -6,7 +6,9 @@ add_library(tinct SHARED
     export_source.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
     kernel.c launch.c module.c notes.c program.c runtime.c services.c staging.c system.c
     top_level.c types.c view.c workers.c
+    bundle/derivatives.c
     bundle/export.c bundle/kernels.c bundle/load.c bundle/manifest.c bundle/programs.c
+    gradients/check.c gradients/derivatives.c gradients/record.c gradients/tape.c
     trace/compare.c trace/play_launch.c trace/record.c trace/regions.c trace/replay.c)
 add_library(Tinct::tinct ALIAS tinct)
 set_target_properties(tinct PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

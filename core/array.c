@@ -85,6 +85,12 @@ tinct_status tinct_array_wrap(tinct_runtime *runtime, const tinct_view *view, ti
 
 void array_free(tinct_array *self)
 {
+    for (shadow_kind which = 0; which < SHADOW_COUNT; which++) {
+        if (self->shadows[which])
+            array_free(self->shadows[which]);
+        if (self->owner && self->owner->shadows[which] == self)
+            self->owner->shadows[which] = NULL;
+    }
     if (!self->wrapped)
         runtime_deallocate(self->runtime, &self->buffer);
     LIST_REMOVE(self, link);
@@ -93,11 +99,13 @@ void array_free(tinct_array *self)
 
 void tinct_array_destroy(tinct_array *array)
 {
-    if (!array || array->module)
+    if (!array || array->module || array->owner)
         return;
     const tinct_runtime *runtime = array->runtime;
     runtime_lock(runtime);
-    array_free(array);
+    array->doomed = runtime->held_tape;
+    if (!array->doomed)
+        array_free(array);
     runtime_unlock(runtime, TINCT_OK);
 }
 
@@ -117,6 +125,23 @@ static uint64_t address_of(const tinct_array *self)
                         : self->buffer.address;
 }
 
+/* NULL unless it has the array's own strides. */
+static void *shadow_address(const tinct_array *self, shadow_kind which)
+{
+    const tinct_array *shadow = self->shadows[which];
+    return shadow && shadow->strided && !field_check(shadow) &&
+                   !memcmp(shadow->strides, self->strides, sizeof self->strides)
+               ? (void *)address_of(shadow)
+               : NULL;
+}
+
+/* Follows a write by the host, once the lock is free. */
+static tinct_status written(tinct_array *self, const int64_t *index, tinct_array *source,
+                            tinct_status status)
+{
+    return status || !self->runtime->tape ? status : tape_write(self, index, source);
+}
+
 tinct_status array_view(const tinct_array *self, tinct_view *view)
 {
     tinct_status status = field_check(self);
@@ -130,6 +155,8 @@ tinct_status array_view(const tinct_array *self, tinct_view *view)
     view->data = (void *)address_of(self);
     view->strides = self->strides;
     view->runtime = self->runtime;
+    view->grad = shadow_address(self, SHADOW_GRAD);
+    view->dual = shadow_address(self, SHADOW_DUAL);
     return TINCT_OK;
 }
 
@@ -164,7 +191,8 @@ tinct_status tinct_array_read(tinct_array *array, void *to, size_t size)
 tinct_status tinct_array_write(tinct_array *array, const void *from, size_t size)
 {
     runtime_lock(array->runtime);
-    return runtime_unlock(array->runtime, transfer(array, (void *)from, size, false));
+    return written(array, NULL, NULL,
+                   runtime_unlock(array->runtime, transfer(array, (void *)from, size, false)));
 }
 
 static tinct_status copy_packed(const tinct_array *to, const tinct_array *from)
@@ -193,7 +221,8 @@ tinct_status tinct_array_copy(tinct_array *to, tinct_array *from)
         return TINCT_OK;
     if (to->packed && from->packed) {
         runtimes_lock(to->runtime, from->runtime);
-        return runtimes_unlock(to->runtime, from->runtime, copy_packed(to, from));
+        return written(to, NULL, from,
+                       runtimes_unlock(to->runtime, from->runtime, copy_packed(to, from)));
     }
     void *between = malloc(size);
     if (!between)
@@ -202,7 +231,7 @@ tinct_status tinct_array_copy(tinct_array *to, tinct_array *from)
     if (!status)
         status = tinct_array_write(to, between, size);
     free(between);
-    return status;
+    return written(to, NULL, from, status);
 }
 
 /* Elements. */
@@ -215,7 +244,7 @@ static tinct_status check_element(const tinct_array *self, size_t size)
     return field_check(self);
 }
 
-static tinct_status fill(tinct_array *self, const void *element, size_t size)
+tinct_status array_fill(tinct_array *self, const void *element, size_t size)
 {
     tinct_runtime *runtime = self->runtime;
     size_t total = self->info.size;
@@ -243,7 +272,8 @@ static tinct_status fill(tinct_array *self, const void *element, size_t size)
 tinct_status tinct_array_fill(tinct_array *array, const void *element, size_t size)
 {
     runtime_lock(array->runtime);
-    return runtime_unlock(array->runtime, fill(array, element, size));
+    return written(array, NULL, NULL,
+                   runtime_unlock(array->runtime, array_fill(array, element, size)));
 }
 
 static tinct_status move(tinct_array *self, uint64_t address, void *host, size_t size, bool to_host)
@@ -290,5 +320,7 @@ tinct_status tinct_array_set(tinct_array *array, const int64_t *index, const voi
                              size_t size)
 {
     runtime_lock(array->runtime);
-    return runtime_unlock(array->runtime, touch(array, index, (char *)element, size, false));
+    return written(
+        array, index, NULL,
+        runtime_unlock(array->runtime, touch(array, index, (char *)element, size, false)));
 }

@@ -80,7 +80,9 @@ static tinct_status choose_form(tinct_kernel *self, uint32_t k, const tinct_view
         misfit |= view->shape[axis] > 1 ? (uint64_t)view->strides[axis] : 0;
     if (misfit & (element->alignment - 1))
         return refuse_argument(self, k, "is not aligned to %u bytes", element->alignment);
-    self->forms[k] = (argument_form){0, element, ndim, !view_is_packed(view)};
+    self->forms[k] =
+        (argument_form){0, element, ndim, !view_is_packed(view),
+                        self->mode && (self->mode == MODE_FORWARD ? view->dual : view->grad)};
     if (self->forms[k].strided && self->module->ir)
         return refuse_argument(self, k, "must be row-major with no gaps");
     return TINCT_OK;
@@ -91,6 +93,13 @@ static bool overlaps(const binding *array, uint64_t low, uint64_t size)
     return array->size && size && array->low < low + size && low < array->low + array->size;
 }
 
+static bool meets_shadow(const binding *array, const binding *owner)
+{
+    uint64_t lead = (uintptr_t)owner->view.data - owner->low;
+    return (owner->view.grad && overlaps(array, (uintptr_t)owner->view.grad - lead, owner->size)) ||
+           (owner->view.dual && overlaps(array, (uintptr_t)owner->view.dual - lead, owner->size));
+}
+
 /* With itself, an earlier argument or a field. */
 static bool may_alias(const tinct_kernel *self, uint32_t k)
 {
@@ -98,7 +107,9 @@ static bool may_alias(const tinct_kernel *self, uint32_t k)
     if (self->forms[k].strided && view_may_overlap_itself(&array->view))
         return true;
     for (uint32_t other = 0; other < k; other++)
-        if (overlaps(array, self->bindings[other].low, self->bindings[other].size))
+        if (overlaps(array, self->bindings[other].low, self->bindings[other].size) ||
+            meets_shadow(array, &self->bindings[other]) ||
+            meets_shadow(&self->bindings[other], array))
             return true;
     for (uint32_t at = 0; at < self->module->trees.count; at++) {
         const tinct_buffer *buffer = &self->module->trees.items[at].buffer;
@@ -138,7 +149,8 @@ static tinct_status assume_array(tinct_kernel *self, uint32_t k)
     const parameter_info *parameter = &self->source->parameters[k];
     if (!self->module->ir && (!parameter->type || parameter->ndim < 0))
         return refuse_argument(self, k, "is missing, and its parameter lacks a dtype or an ndim");
-    self->forms[k] = (argument_form){0, parameter->type, (uint32_t)parameter->ndim, false};
+    self->forms[k] =
+        (argument_form){0, parameter->type, (uint32_t)parameter->ndim, false, self->mode};
     self->bindings[k].size = 0;
     return TINCT_OK;
 }

@@ -44,6 +44,8 @@ struct tinct_runtime {
     tinct_arena arena;
     survey survey;
     workers *workers;
+    struct tape *_Atomic tape; /* the one that is open, or NULL */
+    struct tape *held_tape;    /* the same, until it has been rewound */
     struct recorder *recorder; /* NULL unless it is recording */
     double timer_started;      /* by the host's clock; 0 if it has not been */
     LIST_HEAD(, tinct_module) modules;
@@ -56,6 +58,14 @@ typedef struct tree {
     bool allocated;
 } tree;
 
+/* A launch that drew random numbers, which its gradient may want again. */
+typedef struct draw {
+    uint64_t key;
+    bool taken;
+} draw;
+
+enum { REMEMBERED_DRAWS = 4096 };
+
 struct tinct_module {
     LIST_ENTRY(tinct_module) link;
     tinct_runtime *runtime;
@@ -67,6 +77,7 @@ struct tinct_module {
     TINCT_LIST(tree) trees;
     TINCT_LIST(const data_type *) tensors; /* one of each, so that pointers can be compared */
     uint64_t counter;                      /* of the launches that drew random numbers */
+    draw *draws;                           /* the latest of those, by their counters */
 
     uint32_t recorded_fields; /* how many of them the trace has */
     bool bundle;              /* its compiler has no source, and only reads arguments */
@@ -87,6 +98,9 @@ struct tinct_array {
     bool packed;         /* it is info.size bytes in a row, all its own */
     bool wrapped;        /* its buffer is the host's to free */
     tinct_buffer buffer; /* of an ndarray */
+    tinct_array *shadows[SHADOW_COUNT];
+    tinct_array *owner; /* the ndarray whose shadow it is */
+    bool doomed;        /* it was destroyed while a tape might need it */
 
     /* Of a field. */
     tinct_module *module;
@@ -124,6 +138,13 @@ typedef struct binding {
     bool staged; /* it owns `staging` */
 } binding;
 
+/* What a tape adds to a launch. */
+typedef struct launch_extras {
+    tinct_word sums;
+    uint64_t counter;
+    bool replays; /* it takes that counter, and not the module's */
+} launch_extras;
+
 struct tinct_kernel {
     tinct_module *module;
     const kernel_info *source;
@@ -135,6 +156,9 @@ struct tinct_kernel {
     bool only_values;                /* so every launch by the host has one variant */
     specialisation *settled;         /* that variant, once it is compiled */
     bool borrows;                    /* the launch being made has memory of the host */
+    kernel_mode mode;
+    tinct_kernel *primal, *derived[MODE_COUNT];
+    launch_extras extras;
     void *closure;
     tinct_function_pointer function;
 };
@@ -239,7 +263,8 @@ tinct_status read_source(const char *path, char **text, size_t *size);
 
 /* field.c */
 
-tinct_array *field_create(tinct_module *module, const field_info *info);          /* raises */
+tinct_array *field_create(tinct_module *module, const field_info *info); /* raises */
+tinct_array *field_for(tinct_module *module, const field_info *info);    /* or finds it; raises */
 field_info field_member(tinct_arena *arena, const field_info *whole, uint32_t k); /* raises */
 tinct_status field_check(const tinct_array *self); /* that it has memory; any array may ask */
 uint64_t field_tree_address(const tinct_array *self, uint32_t leaf);
@@ -251,6 +276,7 @@ tinct_status field_transfer(tinct_array *self, void *host, int64_t host_step, bo
 /* array.c */
 
 void array_free(tinct_array *self);
+tinct_status array_fill(tinct_array *self, const void *element, size_t size);
 tinct_status array_view(const tinct_array *self, tinct_view *view);
 
 /* view.c */
@@ -295,6 +321,9 @@ tinct_status kernel_generate(tinct_kernel *self, tinct_arena *scratch, program_s
 
 /* Whether its code depends on an argument that has no default. */
 bool kernel_needs_arguments(const tinct_kernel *self);
+
+/* As below, but its program may be unfinished. */
+tinct_status find_specialisation(tinct_kernel *self, specialisation **result);
 
 /* Finds or compiles the specialisation for the kernel's `variant`. */
 tinct_status kernel_specialise(tinct_kernel *self, specialisation **result);
@@ -356,6 +385,24 @@ tinct_status record_stop(tinct_runtime *runtime);
 /* runtime_run, on the record. */
 tinct_status record_launch(const tinct_kernel *kernel, specialisation *chosen,
                            const tinct_launch_request *request);
+
+/* gradients/ */
+
+/* Links what a module lists as `x.grad` or `step.grad` to `x` or `step`. */
+void link_derivatives(tinct_module *module);
+void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived);
+tinct_status derive(tinct_kernel *primal, kernel_mode mode, tinct_kernel **derived);
+
+/* For the launch being made, of a kernel that draws random numbers. */
+tinct_status choose_counter(const tinct_kernel *self, uint64_t *counter);
+
+/* Stands in for a launch while a tape is open. */
+tinct_status tape_launch(tinct_kernel *kernel, const tinct_value *arguments, size_t count,
+                         void *result);
+
+/* Follows a write by the host, and takes the lock itself. The last two may be NULL. */
+tinct_status tape_write(tinct_array *target, const int64_t *index, tinct_array *source);
+void tape_lose(tinct_runtime *runtime, bool module); /* a module or a tree is going */
 
 /* closure.c */
 

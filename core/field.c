@@ -119,6 +119,16 @@ tinct_array *field_create(tinct_module *module, const field_info *info)
     return self;
 }
 
+tinct_array *field_for(tinct_module *module, const field_info *info)
+{
+    for (uint32_t k = module->fields.count; k--;) {
+        tinct_array *known = module->fields.items[k];
+        if (known->field.planes == info->planes && data_equal(known->field.type, info->type))
+            return known;
+    }
+    return field_create(module, info);
+}
+
 static const tree *tree_of(const tinct_array *self, uint32_t leaf)
 {
     return &self->module->trees.items[self->field.planes[leaf].tree->number];

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "compiler/eval/gradients.h"
 #include "core.h"
 
 static tinct_status refuse_tree(void *user, const tree_info *info, tinct_error *error)
@@ -95,7 +96,7 @@ static void make_handle(void *data)
     if (job->kernel)
         job->handle = kernel_for(job->module, job->kernel);
     else
-        job->handle = field_create(job->module, job->field);
+        job->handle = field_for(job->module, job->field);
 }
 
 static void *publish(evaluator *ev, publishing job)
@@ -117,6 +118,18 @@ tinct_array *hosted_field(evaluator *ev, tinct_module *module, field *stored)
     field_info info = *need_field(ev, stored, true);
     info.name = info.name ? info.name : "the field";
     return publish(ev, (publishing){module, .field = &info});
+}
+
+void hosted_link_shadows(evaluator *ev, tinct_module *module)
+{
+    for (shadow_kind which = 0; which < SHADOW_COUNT; which++) {
+        const group *fields = list_shadowed(ev, which).group;
+        for (uint32_t k = 0; k < fields->count; k++) {
+            field *of = fields->items[k].field;
+            hosted_field(ev, module, of)->shadows[which] =
+                hosted_field(ev, module, of->shadows[which]);
+        }
+    }
 }
 
 void hosted_destroy_tree(tinct_module *module, uint32_t number)

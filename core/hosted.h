@@ -32,6 +32,9 @@ void hosted_lock(const tinct_module *module);
 tinct_kernel *hosted_kernel(evaluator *ev, tinct_module *module, value kernel);
 tinct_array *hosted_field(evaluator *ev, tinct_module *module, field *stored);
 
+/* Tells the core of the derivatives that fields have by now, as a tape needs. Raises. */
+void hosted_link_shadows(evaluator *ev, tinct_module *module);
+
 const kernel_info *hosted_kernel_info(const tinct_kernel *kernel);
 /* Forgets the kernel's code for trees that have been destroyed, since the host's names may now mean
  * other fields. False if there was none. */

@@ -11,6 +11,9 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
     for (uint32_t k = 0; k < module->kernels.count; k++)
         if (module->kernels.items[k]->source == source)
             return module->kernels.items[k];
+    tinct_kernel *primal = source->primal ? kernel_for(module, source->primal) : NULL;
+    if (primal && primal->derived[source->mode])
+        return primal->derived[source->mode];
     tinct_arena *arena = &module->arena;
     uint32_t count = source->parameter_count;
     tinct_kernel *self = TINCT_NEW(arena, tinct_kernel, 1);
@@ -34,6 +37,8 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
             self->only_values = false;
     }
     TINCT_PUSH(arena, module->kernels, self);
+    if (primal)
+        link_kernel(primal, source->mode, self);
     return self;
 }
 
@@ -106,6 +111,8 @@ static void make_specialisation(void *data)
                              .result = tinct_alloc(arena, result_size + job->source.result_size, 1),
                              .seed = compiler_options(module->compiler)->random_seed,
                              .draws = job->source.draws};
+    if (self->draws && !module->draws)
+        module->draws = TINCT_NEW(arena, draw, REMEMBERED_DRAWS);
     self->variant.arguments =
         tinct_clone(arena, kernel->forms, kernel->info.parameter_count, sizeof *kernel->forms);
     for (uint32_t k = 0; k < self->plan.slot_count; k++) {
@@ -142,14 +149,13 @@ static bool same_variant(const kernel_variant *a, const kernel_variant *b)
     for (uint32_t k = 0; k < a->kernel->parameter_count; k++) {
         const argument_form *x = &a->arguments[k], *y = &b->arguments[k];
         if (x->constant != y->constant || x->element != y->element || x->ndim != y->ndim ||
-            x->strided != y->strided)
+            x->strided != y->strided || x->differentiated != y->differentiated)
             return false;
     }
     return a->may_alias == b->may_alias && a->wide == b->wide;
 }
 
-/* Its program may be unfinished. */
-static tinct_status find_specialisation(tinct_kernel *self, specialisation **result)
+tinct_status find_specialisation(tinct_kernel *self, specialisation **result)
 {
     specialisation **link = &self->specialisations;
     while (*link && !same_variant(&(*link)->variant, &self->variant))

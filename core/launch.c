@@ -12,11 +12,32 @@ static inline uint64_t scalar_at(const unsigned char *bytes, tinct_type type)
     return type == TINCT_U1 ? bits != 0 : bits;
 }
 
+static tinct_status shadow_word(const tinct_kernel *self, const kernel_slot *slot, tinct_word *word)
+{
+    const binding *array = &self->bindings[slot->source];
+    shadow_kind which = slot->at - 1;
+    uintptr_t first = (uintptr_t)(which == SHADOW_GRAD ? array->view.grad : array->view.dual);
+    if (!first && array->size)
+        return refuse_argument(self, slot->source, "has no %s", shadow_name(which));
+    if (array->address != array->low)
+        return refuse_argument(self, slot->source, "must be on the device for its %s to be used",
+                               shadow_name(which));
+    *word = (tinct_word){first - ((uintptr_t)array->view.data - array->low), array->size};
+    return TINCT_OK;
+}
+
 static tinct_status array_word(const tinct_kernel *self, const kernel_slot *slot, tinct_word *word)
 {
     const binding *array = &self->bindings[slot->source];
     switch (slot->kind) {
+    case SLOT_SUMS:
+        *word = self->extras.sums;
+        if (word->size < slot->at * sizeof(uint32_t))
+            return report(TINCT_ERROR_ARGUMENT, "only a tape can launch %s", self->info.name);
+        break;
     case SLOT_ARRAY:
+        if (slot->at)
+            return shadow_word(self, slot, word);
         if (slot->written && array->view.read_only)
             return refuse_argument(self, slot->source, "is read-only, but the kernel writes it");
         *word = (tinct_word){array->address, array->size};
@@ -61,7 +82,8 @@ static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, vo
                                     .origin = chosen,
                                     .seed = chosen->seed,
                                     .counter = module->counter};
-    module->counter += chosen->draws;
+    if (chosen->draws && choose_counter(self, &request.counter))
+        return TINCT_ERROR_ARGUMENT;
     tinct_status status =
         runtime->recorder ? record_launch(self, chosen, &request) : send(runtime, chosen, &request);
     if (status)
@@ -113,6 +135,8 @@ tinct_status tinct_launch(tinct_kernel *kernel, const tinct_value *arguments, si
                       kernel->info.name, type->name, type->size, result_size);
     const tinct_runtime *runtime = kernel->module->runtime;
     runtime_lock(runtime);
+    if (runtime->tape)
+        return runtime_unlock(runtime, tape_launch(kernel, arguments, count, result));
     tinct_status status = bind_arguments(kernel, arguments, count, false);
     return runtime_unlock(runtime, status ? status : kernel_run(kernel, result));
 }

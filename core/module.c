@@ -86,6 +86,7 @@ static void list_contents(void *data)
         fields[k] = field_create(self, contents->fields[k]);
     self->info = (tinct_module_info){self->info.path, contents->kernel_count, contents->field_count,
                                      kernels, fields};
+    link_derivatives(self);
 }
 
 static tinct_status run_top_level(loading *job, const char *source, size_t size)
@@ -128,6 +129,7 @@ tinct_status module_create(tinct_runtime *runtime, const char *path, const char 
 void module_free(tinct_module *self)
 {
     tinct_runtime *runtime = self->runtime;
+    tape_lose(runtime, true);
     if (self->kernels.count && runtime_wait(runtime))
         runtime_log(runtime, TINCT_LOG_WARNING, tinct_last_error()->message);
     for (uint32_t k = 0; k < self->kernels.count; k++)

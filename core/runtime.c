@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core.h"
+#include "tinct/gradients.h"
 
 const char *tinct_version(void)
 {
@@ -149,6 +150,7 @@ void tinct_runtime_destroy(tinct_runtime *runtime)
 {
     if (!runtime)
         return;
+    tinct_tape_discard(runtime);
     record_stop(runtime);
     while (!LIST_EMPTY(&runtime->modules))
         module_free(LIST_FIRST(&runtime->modules));

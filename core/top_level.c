@@ -66,6 +66,7 @@ static void on_destroy_tree(void *user, const tree_info *info)
     if (info->number >= self->trees.count)
         return;
     tree *gone = &self->trees.items[info->number];
+    tape_lose(self->runtime, false);
     if (gone->allocated)
         runtime_deallocate(self->runtime, &gone->buffer);
     *gone = (tree){0};

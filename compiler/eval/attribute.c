@@ -1,5 +1,5 @@
 /* Attributes and methods. */
-#include "compiler/eval/builtin.h"
+#include "compiler/eval/gradients.h"
 
 static value search_class(evaluator *ev, const scope *class, const char *name)
 {
@@ -105,6 +105,8 @@ value find_attribute(evaluator *ev, value base, const char *name)
     case VALUE_STRING: return find_method(ev, "str.", base, name);
     case VALUE_INTEGER: return find_method(ev, "int.", base, name);
     case VALUE_NAMESPACE: return find_in_namespace(ev, base.text, name);
+    case VALUE_FUNCTION:
+    case VALUE_METHOD: return derivative_attribute(ev, base, name);
     case VALUE_BUILTIN: return builtin_attribute(ev, base, name);
     case VALUE_MODULE: return table_get(ev, &base.scope->names, name);
     case VALUE_CLASS: return bind_member(ev, search_class(ev, base.scope, name), ABSENT, base);
@@ -123,14 +125,14 @@ value find_attribute(evaluator *ev, value base, const char *name)
 static bool is_unsupported(evaluator *ev, value base, const char *name)
 {
     static const char in_module[] =
-        " ArgPack BitpackedFields GUI Mesh Texture activate ad algorithms aot append argpack "
+        " ArgPack BitpackedFields GUI Mesh Texture activate algorithms aot append argpack "
         "deactivate deactivate_all_snodes experimental get_addr global_thread_idx graph is_active "
         "length linalg mesh_local mesh_patch_idx no_activate profiler quant "
-        "rescale_index reset rw_texture simt sparse sparse_matrix_builder stop_grad texture tools "
+        "rescale_index reset rw_texture simt sparse sparse_matrix_builder texture tools "
         "ui ";
     static const char of_objects[] =
-        " append bitmasked deactivate deactivate_all dual dynamic from_numpy from_torch grad hash "
-        "lazy_dual lazy_grad length pointer quant_array to_numpy to_torch ";
+        " append bitmasked deactivate deactivate_all dynamic from_numpy from_torch hash "
+        "length pointer quant_array to_numpy to_torch ";
     const char *word = tinct_format(ev->arena, " %s ", name);
     if (base.kind == VALUE_NAMESPACE)
         return strstr(in_module, word) != NULL;

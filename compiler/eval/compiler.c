@@ -1,7 +1,7 @@
 /* The entry points of compiler.h. */
 #include <stdlib.h>
 
-#include "compiler/eval/draft.h"
+#include "compiler/eval/gradients.h"
 
 /* How deep in lists, dicts, objects and modules a field may be and still get a name. */
 enum { MAX_NAMING_DEPTH = 4 };
@@ -67,6 +67,9 @@ static void list_field(evaluator *ev, loading *job, const char *name, field *fou
     field_info *listed = tinct_clone(ev->arena, &found->info, 1, sizeof *listed);
     listed->name = name;
     TINCT_PUSH(ev->arena, job->fields, listed);
+    for (shadow_kind which = 0; which < SHADOW_COUNT && found->shadows[which]; which++)
+        list_field(ev, job, tinct_format(ev->arena, "%s.%s", name, shadow_name(which)),
+                   found->shadows[which]);
 }
 
 static void list_fields(evaluator *ev, loading *job, const char *name, value v, uint32_t depth)
@@ -128,6 +131,13 @@ static void load(evaluator *ev, void *data)
         if (named.item.kind == VALUE_FUNCTION && named.item.function->kind == FUNCTION_KERNEL)
             list_kernel(ev, job, named.key.text, named.item.function);
         list_fields(ev, job, named.key.text, named.item, 0);
+    }
+    require_shadows(ev);
+    for (uint32_t k = 0; k < self->real_fields.count; k++) { /* a tape must find them to clear */
+        field *hidden = self->real_fields.items[k];
+        if (!hidden->info.name && (field_measure(hidden->shadows[SHADOW_GRAD]) ||
+                                   field_measure(hidden->shadows[SHADOW_DUAL])))
+            list_field(ev, job, tinct_format(ev->arena, "unnamed_%u", k), hidden);
     }
     job->module = TINCT_NEW(ev->arena, module_info, 1);
     *job->module = (module_info){self->options, job->kernels.count, job->fields.count,

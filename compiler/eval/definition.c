@@ -45,13 +45,14 @@ void execute_definition(evaluator *ev, const node *statement)
     bind_name(ev, statement->text, made);
 }
 
-static function *copy_function(evaluator *ev, value decorated)
+function *copy_function(evaluator *ev, value decorated)
 {
     if (decorated.kind != VALUE_FUNCTION)
         fail_with(ev, ERROR_TYPE, "this decorates a function, not %s",
                   describe_value(ev, decorated));
     function *copy = tinct_clone(ev->arena, decorated.function, 1, sizeof *copy);
     copy->kernel = NULL;
+    memset(copy->derivatives, 0, sizeof copy->derivatives);
     return copy;
 }
 

@@ -1,6 +1,7 @@
 /* Emitting IR, and numbering its parameters, tags and sites by first use. */
 #include "compiler/eval/draft.h"
 
+#include "compiler/eval/gradients.h"
 #include "compiler/eval/real.h"
 #include "compiler/passes/passes.h"
 
@@ -256,6 +257,8 @@ tinct_ir *finish_draft(evaluator *ev)
     }
     cut_out_functions(ev);
     TINCT_PUSH(ev->arena, out->ir.tasks, out->task);
+    if (out->deriving)
+        finish_derivation(ev);
     run_passes(ev->arena, &out->ir);
     return &out->ir;
 }

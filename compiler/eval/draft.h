@@ -37,6 +37,7 @@ typedef struct draft {
     random_stream serial_random, parallel_random;
     uint32_t draws;              /* from those, so far */
     struct real_functions *real; /* NULL until one is called */
+    struct deriving *deriving;   /* NULL unless it is to be differentiated */
 } draft;
 
 /* An element of a field or an array. Each access to one of its cells checks the index again. */
@@ -113,6 +114,9 @@ bool is_private(evaluator *ev, value place);
 /* Emits a load, a store, an atomic or a `cas`, with its check. `operands` follow the address. */
 value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
                   const value *operands);
+
+/* The bytes from an element's cell in one plane to its cell in another; false if that varies. */
+bool plane_distance(const plane_info *from, const plane_info *to, int64_t *bytes);
 
 /* The cell at a run-time position among cells that are evenly spaced; else absent. */
 value choose_cell(evaluator *ev, const group *cells, value index);

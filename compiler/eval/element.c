@@ -1,7 +1,8 @@
 /* The elements of fields and arrays: their bounds checks, addresses and alias tags. */
 #include <inttypes.h>
 
-#include "compiler/eval/draft.h"
+#include "compiler/autodiff/autodiff.h"
+#include "compiler/eval/gradients.h"
 #include "compiler/passes/passes.h"
 
 tinct_type default_index_type(const evaluator *ev)
@@ -251,7 +252,8 @@ static uint32_t cell_tag(evaluator *ev, value cell)
         return tag_for(ev, 0, 0);
     if (storage.kind == VALUE_FIELD)
         return tag_for(ev, (uintptr_t)&storage.field->planes[cell.leaf], 0);
-    return tag_for(ev, storage.array->argument + 1, cell.leaf);
+    return tag_for(ev, storage.array->argument + 1,
+                   cell.leaf + storage.array->part * DATA_MAX_LEAVES);
 }
 
 /* At a top level the core reads or writes the cell at once. */
@@ -293,7 +295,7 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
     const element *of = cell.element;
     value storage = of->storage;
     bool writes = access.op != TINCT_OP_LOAD;
-    value args[4 + TINCT_IR_MAX_AXES] = {storage, of->shift};
+    value args[4 + TINCT_IR_MAX_AXES + MARK_OPERANDS] = {storage, of->shift};
     if (storage.kind != VALUE_SCALAR && state->element != of)
         check_element(ev, state, of, !writes);
     if (storage.kind == VALUE_FIELD) {
@@ -302,8 +304,8 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
         args[0] = emit_slot(ev, slot, tree->size);
         args[1] = offset_in_field(ev, state, &storage.field->info, cell.leaf);
     } else if (storage.kind == VALUE_ARRAY) {
-        kernel_slot slot = {
-            .kind = SLOT_ARRAY, .source = storage.array->argument, .written = writes};
+        kernel_slot slot = {SLOT_ARRAY, TINCT_VOID, storage.array->argument, storage.array->part,
+                            writes};
         args[0] = emit_slot(ev, slot, ev->draft->variant->wide ? 0 : NARROW_ARRAY_BYTES);
         args[1] = offset_in_array(ev, state, storage.array, cell.leaf);
     }
@@ -314,10 +316,17 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
         args[count] = operands[count - 2];
     for (uint32_t axis = 0; axis < of->ndim && !ev->draft->variant->may_alias; axis++)
         args[count++] = state->relative[axis];
+    count += append_marks(ev, state, cell, args + count);
     if (!writes && of->ndim && ev->compiler->options.check_bounds)
         access.site = GUARDED_LOAD;
     access.tag = cell_tag(ev, cell);
     return emit_inst(ev, access, args, count);
+}
+
+bool plane_distance(const plane_info *from, const plane_info *to, int64_t *bytes)
+{
+    *bytes = (int64_t)(to->offset - from->offset);
+    return from->tree == to->tree && same_digits(from, to);
 }
 
 /* The bytes from one cell to another of the same element; false if that is no constant. */
@@ -332,10 +341,8 @@ static bool cell_distance(value from, value to, int64_t *bytes)
         *bytes = (int64_t)leaves[to.leaf].offset - leaves[from.leaf].offset;
         return !storage.array->form.strided;
     }
-    const plane_info *a = &storage.field->planes[from.leaf];
-    const plane_info *b = &storage.field->planes[to.leaf];
-    *bytes = (int64_t)(b->offset - a->offset);
-    return a->tree == b->tree && same_digits(a, b);
+    return plane_distance(&storage.field->planes[from.leaf], &storage.field->planes[to.leaf],
+                          bytes);
 }
 
 value choose_cell(evaluator *ev, const group *cells, value index)
@@ -348,6 +355,8 @@ value choose_cell(evaluator *ev, const group *cells, value index)
             return ABSENT;
         spacing = k == 1 ? bytes : spacing;
     }
+    if (!shadows_are_spaced_alike(ev, cells, spacing))
+        return ABSENT;
     for (uint32_t k = 1; k < cells->count; k++)
         share_tags(ev, cell_tag(ev, first), cell_tag(ev, cells->items[k]));
     element *shifted = tinct_clone(ev->arena, first.element, 1, sizeof *shifted);

@@ -49,9 +49,10 @@ struct compiler {
     bool has_declared_paths;
     uint32_t device_reads; /* by the top level, of elements and results */
     TINCT_LIST(layout_tree *) trees;
-    layout_tree *open_tree; /* what ti.root adds to */
-    position launched_at;   /* the call at the top level that the core is serving */
-    uintptr_t stack_base;   /* of the outermost call into the compiler; 0 outside one */
+    TINCT_LIST(field *) real_fields; /* all that hold floats, and so may get shadows */
+    layout_tree *open_tree;          /* what ti.root adds to */
+    position launched_at;            /* the call at the top level that the core is serving */
+    uintptr_t stack_base;            /* of the outermost call into the compiler; 0 outside one */
 };
 
 /* What a statement asks of those around it at compile time. */
@@ -283,6 +284,7 @@ void execute_annotated(evaluator *ev, const node *statement);
 /* definition.c */
 
 value define_function(evaluator *ev, const node *definition);
+function *copy_function(evaluator *ev, value decorated);
 void execute_definition(evaluator *ev, const node *statement); /* a `def` or a `class` */
 
 /* statement.c and loop.c */

@@ -1,5 +1,5 @@
 /* Making fields and their layouts. */
-#include "compiler/eval/builtin.h"
+#include "compiler/eval/gradients.h"
 
 static void finish_tree(evaluator *ev, void *data)
 {
@@ -169,6 +169,7 @@ static value place(evaluator *ev, const builtin_call *call)
 /* How a field that is made with a shape is stored. */
 typedef struct field_options {
     value shape, order, offset, layout, needs_grad, needs_dual;
+    bool is_array;
 } field_options;
 
 /* The levels of one plane: a single box, or one for each letter of `order`. */
@@ -193,14 +194,16 @@ static layout_node *add_levels(evaluator *ev, layout_node *cells, const int64_t 
 static value make_field(evaluator *ev, const data_type *type, const field_options *options)
 {
     need_top_level(ev);
-    if (need_truth(ev, options->needs_grad) || need_truth(ev, options->needs_dual))
-        fail_unsupported(ev, "a field with gradients");
+    uint32_t shadows = need_truth(ev, options->needs_grad) << SHADOW_GRAD |
+                       need_truth(ev, options->needs_dual) << SHADOW_DUAL;
     if (type->kind == DATA_TUPLE || !type->leaf_count)
         fail_with(ev, ERROR_TYPE, "a field cannot hold %s", data_name(ev->arena, type));
     field *made = field_new(ev->arena, type);
+    made->is_array = options->is_array;
     if (!is_given(options->shape)) {
         if (is_given(options->order) || is_given(options->offset))
             fail_with(ev, ERROR_SYNTAX, "an order or an offset needs a shape");
+        add_shadows(ev, made, shadows);
         return field_value(made);
     }
     if (is_given(options->layout) && options->layout.kind != VALUE_SYMBOL)
@@ -220,6 +223,7 @@ static value make_field(evaluator *ev, const data_type *type, const field_option
     }
     complete_tree(ev, tree);
     need_field(ev, made, true);
+    add_shadows(ev, made, shadows);
     return field_value(made);
 }
 
@@ -250,12 +254,12 @@ static value ndarray_of(evaluator *ev, const builtin_call *call)
     const value *args = call->args + call->variant + 1;
     field_options options = {.shape = args[0],
                              .needs_grad = args[1],
+                             .needs_dual = args[2],
+                             .is_array = true,
                              .layout = make_text(VALUE_SYMBOL, "ti.Layout.AOS")};
     if (!is_given(options.shape))
         fail_with(ev, ERROR_TYPE, "an ndarray needs a shape");
-    value made = make_field(ev, element_type(ev, call), &options);
-    made.field->is_array = true;
-    return made;
+    return make_field(ev, element_type(ev, call), &options);
 }
 
 static value make_builder(evaluator *ev, const builtin_call *call)
@@ -351,6 +355,7 @@ value field_attribute(evaluator *ev, value base, const char *name)
         return make_group(ev, VALUE_TUPLE, extents, type->rank);
     }
     value found = shape_attribute(type, name);
+    found = found.kind ? found : shadow_attribute(ev, base, name);
     return found.kind ? found : find_method(ev, "field.", base, name);
 }
 
@@ -368,10 +373,10 @@ const builtin field_builtins[] = {
     {"ti.Struct.field", "members " FIELD_OPTIONS, field_of, 0},
     {"ti.Vector.field", "n dtype " FIELD_OPTIONS, field_of, 1},
     {"ti.Matrix.field", "n m dtype " FIELD_OPTIONS, field_of, 2},
-    {"ti.ndarray", "dtype shape needs_grad?", ndarray_of, 0},
-    {"type.ndarray", "self shape needs_grad?", ndarray_of, 0},
-    {"ti.Vector.ndarray", "n dtype shape needs_grad?", ndarray_of, 1},
-    {"ti.Matrix.ndarray", "n m dtype shape needs_grad?", ndarray_of, 2},
+    {"ti.ndarray", "dtype shape needs_grad? needs_dual?", ndarray_of, 0},
+    {"type.ndarray", "self shape needs_grad? needs_dual?", ndarray_of, 0},
+    {"ti.Vector.ndarray", "n dtype shape needs_grad? needs_dual?", ndarray_of, 1},
+    {"ti.Matrix.ndarray", "n m dtype shape needs_grad? needs_dual?", ndarray_of, 2},
     {"ti.FieldsBuilder", "", make_builder, 0},
     {"ti.axes", "*", make_axes, 0},
     {"ti._origin", "field", origin_of, 0},

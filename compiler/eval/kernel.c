@@ -1,5 +1,5 @@
 /* Kernels: their signatures, their specialisation, and launches from a top level. */
-#include "compiler/eval/draft.h"
+#include "compiler/eval/gradients.h"
 
 uint32_t number_constant(evaluator *ev, value v)
 {
@@ -34,6 +34,7 @@ static parameter_info describe_parameter(evaluator *ev, const function *kernel, 
         info.kind = ARGUMENT_ARRAY;
         info.type = type && type->size ? type : NULL;
         info.ndim = wanted.annotation->ndim;
+        info.needs_grad = wanted.annotation->needs_grad;
     } else {
         info.type = need_type(ev, wanted);
     }
@@ -117,7 +118,12 @@ static value receive_argument(evaluator *ev, const kernel_variant *variant, uint
         fail_with(ev, ERROR_LIMIT, "'%s' has more than the limit of %d dimensions", parameter->name,
                   TINCT_IR_MAX_AXES);
     const annotation *wanted = variant->kernel->function->annotations[k].annotation;
-    array passed = {parameter->name, k, *form, wanted->clamps};
+    array passed = {parameter->name, k, *form, .clamps = wanted->clamps};
+    passed.form.differentiated &= !wanted->is_constant;
+    if (v.kind == VALUE_FIELD && wanted->is_constant) {
+        v.field = tinct_clone(ev->arena, v.field, 1, sizeof *v.field);
+        memset(v.field->shadows, 0, sizeof v.field->shadows);
+    }
     if (!v.kind)
         v = (value){.kind = VALUE_ARRAY,
                     .array = tinct_clone(ev->arena, &passed, 1, sizeof passed)};
@@ -144,11 +150,12 @@ void write_kernel(evaluator *ev, const kernel_variant *variant)
     const kernel_info *info = variant->kernel;
     ev->at = info->function->definition->at;
     begin_draft(ev, variant);
+    const function *body = begin_derivation(ev, variant);
     value *values = TINCT_NEW(ev->arena, value, info->parameter_count);
     for (uint32_t k = 0; k < info->parameter_count; k++)
         values[k] = receive_argument(ev, variant, k);
     ev->at = info->function->is_prelude ? ev->compiler->launched_at : (position){0};
-    value result = run_function(ev, info->function, values, true);
+    value result = body ? run_function(ev, body, values, true) : NONE;
     ev->at = info->function->definition->at;
     if (info->result)
         store_result(ev, result, info->result);

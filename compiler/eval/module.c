@@ -103,10 +103,11 @@ static value find_axes(evaluator *ev, const char *name)
 static value find_symbol(const char *prefix, const char *name)
 {
     static const char *const symbols[] = {
-        "ti.math.", "ti.types.", "ti.Layout.", "ti.Layout.AOS", "ti.Layout.SOA", "ti.cpu",
-        "ti.gpu",   "ti.cuda",   "ti.amdgpu",  "ti.vulkan",     "ti.metal",      "ti.opengl",
-        "ti.gles",  "ti.dx11",   "ti.dx12",    "ti.x64",        "ti.x86_64",     "ti.arm64",
-        "ti.TRACE", "ti.DEBUG",  "ti.INFO",    "ti.WARN",       "ti.ERROR",      "ti.CRITICAL"};
+        "ti.math.",      "ti.types.", "ti.ad.",    "ti.Layout.", "ti.Layout.AOS",
+        "ti.Layout.SOA", "ti.cpu",    "ti.gpu",    "ti.cuda",    "ti.amdgpu",
+        "ti.vulkan",     "ti.metal",  "ti.opengl", "ti.gles",    "ti.dx11",
+        "ti.dx12",       "ti.x64",    "ti.x86_64", "ti.arm64",   "ti.TRACE",
+        "ti.DEBUG",      "ti.INFO",   "ti.WARN",   "ti.ERROR",   "ti.CRITICAL"};
     size_t skipped = strlen(prefix);
     size_t length = strlen(name);
     for (size_t k = 0; k < TINCT_COUNT(symbols) && skipped; k++) {

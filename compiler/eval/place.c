@@ -246,7 +246,8 @@ static value choose_in_local(evaluator *ev, const group *tensor, value index)
     uint32_t size = tinct_type_size(type);
     tinct_inst *local = inst_at(ev, tensor->storage);
     if (local->op != TINCT_OP_LOCAL) {
-        if (ev->draft->local_bytes + tensor->count * size > TINCT_IR_MAX_LOCAL_BYTES)
+        if (ev->draft->deriving ||
+            ev->draft->local_bytes + tensor->count * size > TINCT_IR_MAX_LOCAL_BYTES)
             return ABSENT;
         ev->draft->local_bytes += tensor->count * size;
         *local = (tinct_inst){.op = TINCT_OP_LOCAL, .type = type, .count = tensor->count};

@@ -340,8 +340,8 @@ static value make_annotation(evaluator *ev, const builtin_call *call)
             fail_with(ev, ERROR_VALUE, "ndim must be from 0 to %d", TINCT_IR_MAX_AXES);
         made->ndim = (int32_t)ndim;
     }
-    if (need_truth(ev, call->args[2]))
-        fail_unsupported(ev, "needs_grad");
+    made->needs_grad = need_truth(ev, call->args[2]);
+    made->is_constant = is_given(call->args[2]) && !made->needs_grad;
     const char *boundary =
         is_given(call->args[3]) ? need_string(ev, call->args[3], "boundary") : "unsafe";
     made->clamps = same_text(boundary, "clamp");

@@ -143,6 +143,12 @@ typedef enum function_kind {
 
 typedef enum binding_kind { BIND_OBJECT, BIND_NOTHING, BIND_CLASS, BIND_PROPERTY } binding_kind;
 
+/* From ti.ad.grad_replaced and ti.ad.no_grad. */
+typedef struct replacement {
+    value gradient; /* absent until ti.ad.grad_for gives it */
+    bool is_constant;
+} replacement;
+
 typedef struct function {
     const node *definition;
     scope *closure;
@@ -153,6 +159,8 @@ typedef struct function {
     value *defaults;     /* one for each parameter */
     value *annotations;  /* likewise, then the result's; NULL in a plain function */
     kernel_info *kernel; /* made when first needed */
+    struct function *derivatives[SHADOW_COUNT]; /* likewise */
+    replacement *replacement;                   /* NULL unless it is marked so */
 } function;
 
 static inline bool needs_annotations(const function *of)
@@ -166,6 +174,7 @@ typedef struct annotation {
     const data_type *element;
     int32_t ndim;
     bool clamps;
+    bool needs_grad, is_constant; /* needs_grad=True, and =False */
 } annotation;
 
 /* An ndarray that is passed at launch. */
@@ -174,6 +183,7 @@ typedef struct array {
     uint32_t argument;
     argument_form form;
     bool clamps;
+    uint32_t part; /* 0, or 1 + the shadow_kind of the argument that it is */
 } array;
 
 static inline bool is_literal(value v)

@@ -162,6 +162,10 @@ field *field_part(tinct_arena *arena, const field *whole, const data_type *type,
     field *part = TINCT_NEW(arena, field, 1);
     part->planes = whole->planes + first_leaf;
     part->placements = whole->placements + first_leaf;
+    part->shadow_of = whole->shadow_of;
+    for (shadow_kind which = 0; which < SHADOW_COUNT; which++)
+        if (whole->shadows[which])
+            part->shadows[which] = field_part(arena, whole->shadows[which], type, first_leaf);
     part->info = (field_info){.name = whole->info.name, .type = type, .planes = part->planes};
     return part;
 }

@@ -27,7 +27,9 @@ typedef struct field {
     plane_info *planes;
     placement *placements;
     bool measured;
-    bool is_array; /* made by ti.ndarray */
+    bool is_array;                       /* made by ti.ndarray */
+    struct field *shadows[SHADOW_COUNT]; /* NULL if it has no floats, or is itself one */
+    uint32_t wanted_shadows, shadow_of;  /* sets, with bit k for the shadow_kind k */
 } field;
 
 /* One thing in each cell of a node: a node, or else a scalar. */

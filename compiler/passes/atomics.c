@@ -28,15 +28,22 @@ static void mark_private(const tinct_inst *code, tinct_ref loop, accesses *by_ta
             !ordered && code[at].op == TINCT_OP_ATOMIC && are_private(code, &by_tag[code[at].tag]);
 }
 
-/* For each atomic, whether it is safe from other iterations. A function may run in any of them. */
-static bool *find_plain(const pipeline *p)
+static bool runs_once(const tinct_inst *code, const tinct_inst *loop)
+{
+    const tinct_inst *from = &code[loop->args[0]], *to = &code[loop->args[1]];
+    return loop->arg_count == 2 && from->op == TINCT_OP_CONST && to->op == TINCT_OP_CONST &&
+           to->bits - from->bits == 1;
+}
+
+/* A function may run in any iteration. */
+bool *find_plain_atomics(const pipeline *p)
 {
     const tinct_inst *code = p->code->body.items;
     bool *plain = TINCT_NEW(p->arena, bool, p->code->body.count);
     accesses *by_tag = TINCT_NEW(p->arena, accesses, p->tag_count);
     for (tinct_ref at = 0; p->code == p->ir->tasks.items && at < p->code->body.count; at++) {
         plain[at] = code[at].order == TINCT_ORDER_RELAXED;
-        if (code[at].op == TINCT_OP_PARALLEL) {
+        if (code[at].op == TINCT_OP_PARALLEL && !runs_once(code, &code[at])) {
             mark_private(code, at, by_tag, plain);
             at = code[at].end;
         }
@@ -63,7 +70,7 @@ static tinct_ref update_plainly(rewriter *r, const tinct_inst *atomic)
 
 void demote_atomics(pipeline *p)
 {
-    const bool *plain = find_plain(p);
+    const bool *plain = find_plain_atomics(p);
     rewriter r = begin_rewrite(p);
     for (tinct_ref at = 0; at < r.old_count; at++) {
         tinct_inst inst = take_inst(&r, at);

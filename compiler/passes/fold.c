@@ -170,7 +170,7 @@ static tinct_ref fold_identity(rewriter *r, const tinct_inst *inst)
 
 tinct_ref fold_inst(rewriter *r, tinct_inst *inst)
 {
-    if (!inst->arg_count)
+    if (!inst->arg_count || inst->bits) /* see SURROGATE */
         return TINCT_NO_REF;
     tinct_ref constant = fold_constants(r, inst);
     if (constant != TINCT_NO_REF)

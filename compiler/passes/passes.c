@@ -103,11 +103,17 @@ static void simplify(pipeline *p, tinct_function *code)
     RUN(remove_dead_code);
 }
 
-void run_passes(tinct_arena *arena, tinct_ir *draft)
+pipeline begin_pipeline(tinct_arena *arena, tinct_ir *draft)
 {
     pipeline p = {.arena = arena, .ir = draft, .tag_count = count_tags(draft->tasks.items, 1)};
     for (uint32_t i = 0; i < draft->functions.count; i++)
         p.tag_count = count_tags(&draft->functions.items[i], p.tag_count);
+    return p;
+}
+
+void run_passes(tinct_arena *arena, tinct_ir *draft)
+{
+    pipeline p = begin_pipeline(arena, draft);
     for (uint32_t i = 0; i < draft->functions.count; i++)
         simplify(&p, &draft->functions.items[i]);
     simplify(&p, draft->tasks.items);

@@ -16,6 +16,8 @@ typedef struct pipeline {
     struct rewriter *spent; /* holds the code that the last pass replaced, for its memory */
 } pipeline;
 
+pipeline begin_pipeline(tinct_arena *arena, tinct_ir *draft);
+
 void share_storage(pipeline *p);
 void forward_variables(pipeline *p);
 void defer_checks(pipeline *p);
@@ -28,6 +30,9 @@ void split_tasks(pipeline *p);
 
 /* For each instruction, whether an effect depends on it. */
 bool *find_live(const pipeline *p);
+
+/* For each atomic, whether no other iteration writes its cell. */
+bool *find_plain_atomics(const pipeline *p);
 
 /* A place in the frame, with a tag of its own. */
 typedef struct frame_slot {

@@ -58,6 +58,10 @@ static inline bool is_passed(const written_instance *instance, uint32_t k)
     return instance->kernel->source->parameters[k].kind != ARGUMENT_TEMPLATE || instance->values[k];
 }
 
+/* export.c and derivatives.c */
+void add_instances(bundle_writer *w, tinct_bundle_kernel chosen);
+void add_derivatives(bundle_writer *w, tinct_bundle_kernel chosen);
+
 /* manifest.c. The first part needs the runtime's lock, and the second the finished jobs. */
 void write_module(bundle_writer *w);
 void write_programs(bundle_writer *w);

@@ -115,7 +115,7 @@ static void renumber_slots(bundle_writer *w, written_instance *instance)
         uint32_t source = slots[k].source;
         if (slots[k].kind == SLOT_TREE)
             slots[k].source = use_tree(w, source, instance->name);
-        else
+        else if (slots[k].kind != SLOT_SUMS)
             for (uint32_t before = 0; before < source; before++)
                 slots[k].source -= !is_passed(instance, before);
     }
@@ -126,8 +126,11 @@ static void add_variant(bundle_writer *w, written_instance instance, bool genera
 {
     tinct_kernel *kernel = instance.kernel;
     uint32_t count = kernel->source->parameter_count;
-    for (uint32_t k = 0; k < count; k++)
-        kernel->forms[k].strided = strided && kernel->source->parameters[k].kind == ARGUMENT_ARRAY;
+    for (uint32_t k = 0; k < count; k++) {
+        bool is_array = kernel->source->parameters[k].kind == ARGUMENT_ARRAY;
+        kernel->forms[k].strided = strided && is_array;
+        kernel->forms[k].differentiated = kernel->mode && is_array;
+    }
     instance.may_alias = instance.wide = kernel->variant.may_alias = kernel->variant.wide = general;
     instance.forms = tinct_clone(&w->arena, kernel->forms, count, sizeof *kernel->forms);
     program_source source;
@@ -139,7 +142,7 @@ static void add_variant(bundle_writer *w, written_instance instance, bool genera
     TINCT_PUSH(&w->arena, w->instances, instance);
 }
 
-static void add_kernel(bundle_writer *w, tinct_bundle_kernel chosen)
+void add_instances(bundle_writer *w, tinct_bundle_kernel chosen)
 {
     tinct_kernel *kernel = chosen.call.kernel;
     if (!kernel || kernel->module != w->module)
@@ -163,6 +166,12 @@ static void add_kernel(bundle_writer *w, tinct_bundle_kernel chosen)
         add_variant(w, instance, true, false);
         add_variant(w, instance, true, true);
     }
+}
+
+static void add_kernel(bundle_writer *w, tinct_bundle_kernel chosen)
+{
+    add_instances(w, chosen);
+    add_derivatives(w, chosen);
 }
 
 static bool has_instance(const bundle_writer *w, const tinct_kernel *kernel)

@@ -38,14 +38,18 @@ static bool slot_fits(const bundle_reader *r, const kernel_variant *variant, ker
 {
     if (slot.kind == SLOT_TREE)
         return slot.source < r->trees.count;
+    if (slot.kind == SLOT_SUMS)
+        return true;
     if (slot.source >= variant->kernel->parameter_count)
         return false;
     const parameter_info *parameter = &variant->kernel->parameters[slot.source];
     const argument_form *form = &variant->arguments[slot.source];
     if (slot.kind == SLOT_SCALAR)
         return parameter->kind == ARGUMENT_VALUE && slot.type && slot.at < parameter->type->size;
-    return form->element && (slot.kind == SLOT_ARRAY || slot.kind == SLOT_START ||
-                             slot.at < form->ndim + form->element->rank);
+    return form->element &&
+           (slot.kind == SLOT_ARRAY
+                ? slot.at <= SHADOW_COUNT
+                : slot.kind == SLOT_START || slot.at < form->ndim + form->element->rank);
 }
 
 static void describe_choice(stored_kernel *self, const cJSON *arguments, const argument_form *forms)

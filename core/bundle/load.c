@@ -101,6 +101,7 @@ static void read_contents(void *data)
         TINCT_PUSH(r->arena, kernels, read_kernel(r, item));
     module->info = (tinct_module_info){module->info.path, kernels.count, fields.count,
                                        kernels.items, fields.items};
+    link_derivatives(module);
 }
 
 typedef struct opening {

@@ -173,6 +173,7 @@ typedef struct tinct_view {
     uint32_t record_size;   /* with the type TINCT_VOID, the items are structs of this size */
     bool read_only;         /* a kernel that may write it is refused */
     tinct_runtime *runtime; /* whose device holds the data; NULL for the host's own memory */
+    void *grad, *dual;      /* NULL, or the first items of its derivatives, with the same strides */
 } tinct_view;
 
 typedef struct tinct_array_info {
