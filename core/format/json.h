@@ -49,7 +49,7 @@ const cJSON *json_items(tinct_arena *arena, const cJSON *from, const char *key);
 uint32_t json_count(const cJSON *from, const char *key);
 
 #define JSON_EACH(item, arena, from, key)                                                          \
-    for (const cJSON *item = json_items(arena, from, key); item; (item) = (item)->next)
+    for (const cJSON *(item) = json_items(arena, from, key); item; (item) = (item)->next)
 
 const char *json_text(tinct_arena *arena, const cJSON *from, const char *key);
 const char *json_optional_text(tinct_arena *arena, const cJSON *from, const char *key);

@@ -129,7 +129,8 @@ static void every_flipped_byte_and_every_cut_is_refused(void **state)
     OK(tinct_module_export(module, NULL, PATH));
     static char bytes[1 << 16];
     FILE *file = fopen(PATH, "rb");
-    assert_non_null(file);
+    if (!file)
+        abort();
     size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
     for (size_t k = 0; k < size; k++) {
