@@ -93,11 +93,6 @@ struct evaluator {
     uint32_t steps;
 };
 
-/* compiler.c. Runs `work` as one call into the compiler, with its working memory in `arena`. */
-tinct_status enter_compiler(compiler *self, tinct_arena *arena,
-                            void (*work)(evaluator *ev, void *data), void *data,
-                            tinct_error *error);
-
 /* declared.c. Turns each path that has been declared, such as "a[1].pos", into one name. */
 void join_declared_paths(evaluator *ev, node *expression);
 

@@ -257,7 +257,7 @@ tinct_status tinct_module_export(tinct_module *module, const tinct_bundle_option
     bundle_writer w = {.module = module,
                        .options = options ? *options : (tinct_bundle_options){0},
                        .path = path,
-                       .speller = {&w.arena, module->compiler},
+                       .speller = {.arena = &w.arena, .compiler = module->compiler},
                        .manifest.arena = &w.arena};
     runtime_lock(runtime);
     tinct_status status = runtime_need_device(runtime);
