@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define XXH_NO_INLINE_HINTS 1 /* GCC at -Og cannot inline the streaming functions */
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
