@@ -125,11 +125,10 @@ value find_attribute(evaluator *ev, value base, const char *name)
 static bool is_unsupported(evaluator *ev, value base, const char *name)
 {
     static const char in_module[] =
-        " ArgPack BitpackedFields GUI Mesh Texture activate algorithms aot append argpack "
-        "deactivate deactivate_all_snodes experimental get_addr global_thread_idx graph is_active "
-        "length linalg mesh_local mesh_patch_idx no_activate profiler quant "
-        "rescale_index reset rw_texture simt sparse sparse_matrix_builder texture tools "
-        "ui ";
+        " ArgPack BitpackedFields GUI activate algorithms aot append argpack deactivate "
+        "deactivate_all_snodes experimental get_addr global_thread_idx graph is_active length "
+        "linalg no_activate profiler quant rescale_index reset simt sparse sparse_matrix_builder "
+        "tools ui ";
     static const char of_objects[] =
         " append bitmasked deactivate deactivate_all dynamic from_numpy from_torch hash "
         "length pointer quant_array to_numpy to_torch ";
@@ -149,6 +148,8 @@ static bool is_hosts_too(value v)
 value get_attribute(evaluator *ev, value base, const char *name)
 {
     value found = find_attribute(ev, base, name);
+    if (!found.kind && base.kind == VALUE_OBJECT)
+        found = call_special(ev, base, "__getattr__", (value[]){make_string(name)}, 1);
     if (!found.kind && ev->compiler->host && ev->draft && is_hosts_too(base))
         found = ev->compiler->host->attribute(ev, base, name);
     if (found.kind)
@@ -163,7 +164,9 @@ value get_attribute(evaluator *ev, value base, const char *name)
 
 void set_attribute(evaluator *ev, value base, const char *name, value item)
 {
-    if (base.kind == VALUE_OBJECT || base.kind == VALUE_CLASS || base.kind == VALUE_MODULE) {
+    /* An attribute of a mesh's element, say, is written and not replaced. */
+    bool is_open = base.kind == VALUE_OBJECT && (!base.scope->is_prelude || ev->frame->is_prelude);
+    if (is_open || base.kind == VALUE_CLASS || base.kind == VALUE_MODULE) {
         table_set(ev, &base.scope->names, make_string(name), item);
         return;
     }

@@ -164,6 +164,14 @@ bool is_template(const function *callee, uint32_t parameter)
     return wanted.kind == VALUE_ANNOTATION && wanted.annotation->kind == ARGUMENT_TEMPLATE;
 }
 
+value bind_template(evaluator *ev, const function *callee, uint32_t parameter, value given)
+{
+    value wanted = callee->annotations[parameter];
+    if (wanted.kind != VALUE_ANNOTATION || !wanted.annotation->adapter.kind)
+        return given;
+    return apply_to(ev, wanted.annotation->adapter, &given, 1);
+}
+
 /* A tensor type may leave its sizes or its scalar open. */
 static bool matches(const data_type *pattern, const data_type *type)
 {
@@ -193,7 +201,7 @@ static value pass_to_func(evaluator *ev, const function *callee, uint32_t parame
 {
     value wanted = callee->annotations[parameter];
     if (is_template(callee, parameter))
-        return v;
+        return bind_template(ev, callee, parameter, v);
     if (wanted.kind == VALUE_ANNOTATION) {
         check_array(ev, callee->definition->items.items[parameter]->text, wanted.annotation, v);
         return v;

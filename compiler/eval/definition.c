@@ -167,6 +167,7 @@ const builtin definition_builtins[] = {
     /* A top level waits for each launch, and a hint never changes a result. */
     {"ti.sync", "", do_nothing, 0},
     {"ti.block_local", "*", do_nothing, 0},
+    {"ti.mesh_local", "*", do_nothing, 0},
     {"ti.cache_read_only", "*", do_nothing, 0},
     {0},
 };

@@ -34,6 +34,7 @@ typedef struct draft {
     const char *origin; /* the latest, and where that was */
     position origin_at;
     loop_options next_loop; /* from ti.loop_config */
+    value visited;          /* the item of the outermost loop over an object; or absent */
     random_stream serial_random, parallel_random;
     uint32_t draws;              /* from those, so far */
     struct real_functions *real; /* NULL until one is called */
@@ -103,6 +104,11 @@ uint32_t add_site(evaluator *ev, site_kind kind, const char *format);
 
 /* Emits a `print`, or a `check` of `condition`, whose site shows a string or a message. */
 value emit_site(evaluator *ev, site_kind kind, value condition, value text);
+
+/* call.c */
+
+/* What a template parameter is bound to: see `adapter`. */
+value bind_template(evaluator *ev, const function *callee, uint32_t parameter, value given);
 
 /* place.c */
 

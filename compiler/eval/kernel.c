@@ -113,7 +113,7 @@ static value receive_argument(evaluator *ev, const kernel_variant *variant, uint
     if (!v.kind && (parameter->kind == ARGUMENT_TEMPLATE || !form->element))
         fail_with(ev, ERROR_TYPE, "the argument '%s' is missing", parameter->name);
     if (parameter->kind == ARGUMENT_TEMPLATE)
-        return v;
+        return bind_template(ev, variant->kernel->function, k, v);
     if (form->ndim > TINCT_IR_MAX_AXES)
         fail_with(ev, ERROR_LIMIT, "'%s' has more than the limit of %d dimensions", parameter->name,
                   TINCT_IR_MAX_AXES);

@@ -195,7 +195,8 @@ static value ndrange(evaluator *ev, const builtin_call *call)
 static value grouped(evaluator *ev, const builtin_call *call)
 {
     value_kind kind = call->args[0].kind;
-    if (kind != VALUE_BOX && kind != VALUE_FIELD && kind != VALUE_ARRAY && kind != VALUE_NODE)
+    if (kind != VALUE_BOX && kind != VALUE_FIELD && kind != VALUE_ARRAY && kind != VALUE_NODE &&
+        kind != VALUE_OBJECT)
         fail_with(ev, ERROR_SYNTAX, "ti.grouped takes an ndrange, a field or an ndarray, not %s",
                   describe_value(ev, call->args[0]));
     return GROUP(ev, VALUE_GROUPED, call->args[0]);

@@ -8,6 +8,7 @@ typedef struct box {
     uint32_t order[TINCT_IR_MAX_AXES];   /* the axes, outermost first */
     value index[TINCT_IR_MAX_AXES];
     bool grouped;
+    value visit; /* makes what the loop binds from the index; or absent */
 } box;
 
 static loop *enter_loop(evaluator *ev, int kind)
@@ -85,6 +86,10 @@ static box *find_box(evaluator *ev, value iterable)
         points->order[axis] = axis;
     points->grouped = iterable.kind == VALUE_GROUPED;
     iterable = points->grouped ? iterable.group->items[0] : iterable;
+    if (iterable.kind == VALUE_OBJECT && find_attribute(ev, iterable, "__domain__").kind) {
+        points->visit = find_attribute(ev, iterable, "__visit__");
+        iterable = call_special(ev, iterable, "__domain__", NULL, 0);
+    }
     if (iterable.kind == VALUE_RANGE &&
         !values_equal(ev, iterable.group->items[2], make_integer(1), false))
         fail_with(ev, ERROR_SYNTAX, "a range with a step works only within ti.static");
@@ -137,6 +142,7 @@ static void emit_body(evaluator *ev, const node *statement, const box *points)
     if (names != (points->grouped ? 1 : points->ndim))
         fail_with(ev, ERROR_SYNTAX, "this loop takes %u variables, not %u",
                   points->grouped ? 1 : points->ndim, names);
+    value outer = ev->draft->visited;
     value point = make_group(ev, VALUE_TUPLE, points->index, points->ndim);
     if (points->grouped)
         point = GROUP(ev, VALUE_TUPLE, as_tensor(ev, point));
@@ -145,9 +151,13 @@ static void emit_body(evaluator *ev, const node *statement, const box *points)
         const node *name = target->kind == NODE_NAME ? target : target->items.items[k];
         if (name->kind != NODE_NAME)
             fail_with(ev, ERROR_SYNTAX, "a loop's variables must be names");
-        bind_name(ev, name->text, declare_value(ev, point.group->items[k]));
+        value item = point.group->items[k];
+        item = points->visit.kind ? apply_to(ev, points->visit, &item, 1) : declare_value(ev, item);
+        bind_name(ev, name->text, item);
+        ev->draft->visited = points->visit.kind && !outer.kind ? item : outer;
     }
     execute_all(ev, &statement->body);
+    ev->draft->visited = outer;
     ev->frame->scope = ev->frame->scope->parent;
     ev->frame->loop = ev->frame->loop->outer;
 }

@@ -46,9 +46,15 @@ static void load_prelude(evaluator *ev, void *data)
 static const struct {
     const char *prefix, *path;
 } prelude_namespaces[] = {
-    {"ti.", "<prelude>/lang.py"},       {"ti.", "<prelude>/linalg.py"},
-    {"ti.math.", "<prelude>/math.py"},  {"ti.Matrix.", "<prelude>/construct.py"},
-    {"tensor.", "<prelude>/matrix.py"}, {"field.", "<prelude>/field.py"},
+    {"ti.", "<prelude>/lang.py"},
+    {"ti.", "<prelude>/linalg.py"},
+    {"ti.math.", "<prelude>/math.py"},
+    {"ti.Matrix.", "<prelude>/construct.py"},
+    {"tensor.", "<prelude>/matrix.py"},
+    {"field.", "<prelude>/field.py"},
+    {"ti.", "<prelude>/texture.py"},
+    {"ti.", "<prelude>/mesh.py"},
+    {"ti.types.", "<prelude>/texture_types.py"},
 };
 
 static const table *prelude_names(evaluator *ev, const char *path)

@@ -65,7 +65,7 @@ static argument choose_passing(evaluator *ev, const function *callee, uint32_t k
     }
     const data_type *referred = wanted.kind ? wanted.annotation->element : NULL;
     if (!referred)
-        return pass_template(ev, v);
+        return pass_template(ev, bind_template(ev, callee, k, v));
     if (is_sequence(v) || !is_assignable(v) || !data_equal(type_of(ev, v), referred))
         fail_with(ev, ERROR_TYPE, "'%s' refers to a variable or an element of type %s, not to %s%s",
                   name, data_name(ev->arena, referred), is_assignable(v) ? "" : "a value, ",

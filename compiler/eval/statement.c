@@ -2,6 +2,13 @@
 #include "compiler/eval/builtin.h"
 #include "compiler/eval/real.h"
 
+/* These let an object stand for storage, so that a kernel can assign to its parts. */
+static bool gives_places(const frame *in)
+{
+    const char *name = in->function->definition->text;
+    return !in->emits && (same_text(name, "__getitem__") || same_text(name, "__getattr__"));
+}
+
 static flow execute_return(evaluator *ev, const node *statement)
 {
     frame *in = ev->frame;
@@ -12,7 +19,8 @@ static flow execute_return(evaluator *ev, const node *statement)
         fail_with(ev, ERROR_SYNTAX,
                   "'return' cannot be inside an `if` or a loop that is not ti.static; assign to a "
                   "variable, and return that at the end");
-    in->result = statement->value ? evaluate(ev, statement->value) : NONE;
+    in->result = statement->value ? evaluate_place(ev, statement->value) : NONE;
+    in->result = gives_places(in) ? in->result : read_value(ev, in->result);
     ev->at = statement->at;
     if (in->emits)
         in->result = convert_result(ev, in->function, in->result);

@@ -350,6 +350,13 @@ static value make_annotation(evaluator *ev, const builtin_call *call)
     return (value){.kind = VALUE_ANNOTATION, .annotation = made};
 }
 
+static value make_adapted(evaluator *ev, const builtin_call *call)
+{
+    annotation made = {.kind = ARGUMENT_TEMPLATE, .ndim = -1, .adapter = call->args[0]};
+    return (value){.kind = VALUE_ANNOTATION,
+                   .annotation = tinct_clone(ev->arena, &made, 1, sizeof made)};
+}
+
 enum { IS_FLOAT, IS_INTEGRAL, IS_SIGNED, BITS };
 
 static value type_fact(evaluator *ev, const builtin_call *call)
@@ -369,6 +376,7 @@ const builtin type_builtins[] = {
     {"ti.types.struct", "**", make_struct_type, 0},
     {"ti.Struct", "* **", make_struct, 0},
     {"ti.template", "", make_annotation, ARGUMENT_TEMPLATE},
+    {"ti._adapted", "adapter", make_adapted, 0},
     {"ti.ref", "tp", make_annotation, ARGUMENT_TEMPLATE},
     {"ti.types.template", "", make_annotation, ARGUMENT_TEMPLATE},
     {"ti.types.ndarray", "dtype? ndim? needs_grad? boundary?", make_annotation, ARGUMENT_ARRAY},

@@ -175,6 +175,7 @@ typedef struct annotation {
     int32_t ndim;
     bool clamps;
     bool needs_grad, is_constant; /* needs_grad=True, and =False */
+    value adapter; /* of a template: a function that checks the argument and gives what to bind */
 } annotation;
 
 /* An ndarray that is passed at launch. */

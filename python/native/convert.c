@@ -262,6 +262,8 @@ static PyObject *handle_to_python(evaluator *ev, value v)
         fail_with(ev, ERROR_RUNTIME, "a field needs a runtime: call ti.init first");
     PyObject *element = v.kind == VALUE_FIELD ? type_to_python(ev, v.field->info.type) : Py_None;
     const char *kind = v.kind == VALUE_FIELD ? "field" : v.kind == VALUE_NODE ? "node" : "value";
+    if (v.kind == VALUE_OBJECT && !ev->draft) /* of a class in the prelude */
+        kind = v.scope->parent->name;
     PyObject *class = call_python(ev, package.handle_class, "(sO)", kind, element);
     if (!PyType_Check(class) || !PyType_IsSubtype((PyTypeObject *)class, &handle_type))
         fail_with(ev, ERROR_TYPE, "expected a class of handles");

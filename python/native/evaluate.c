@@ -228,9 +228,9 @@ static void operate(evaluator *ev, void *data)
     v = ev->draft ? v : read_value(ev, v);
     job->result = needs_term(ev, v) ? as_term(ev, job) : to_python(ev, v);
 
-    /* A field that was made from no other handle has its trees to itself. */
-    if (v.kind != VALUE_FIELD || ev->arena == &ev->compiler->arena || ev->draft ||
-        first_tree == ev->compiler->trees.count || self->work.memories)
+    /* A field or a texture that was made from no other handle has its trees to itself. */
+    if ((v.kind != VALUE_FIELD && v.kind != VALUE_OBJECT) || ev->arena == &ev->compiler->arena ||
+        ev->draft || first_tree == ev->compiler->trees.count || self->work.memories)
         return;
     memory trees = {.first_tree = first_tree, .end_tree = ev->compiler->trees.count};
     PyObject *owner = hold(ev, own_memory(self, trees));

@@ -19,6 +19,7 @@ from tinct._errors import (
 )
 from tinct._kernel import data_oriented, func, kernel, pyfunc, real_func
 from tinct._matrix import Matrix, Vector
+from tinct._objects import Mesh, Texture
 from tinct._runtime import Runtime, init, reset
 from tinct._storage import (
     Field,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tinct._elements import Place, element_at
 from tinct._errors import TaichiRuntimeError, UnsupportedError
 from tinct._matrix import Matrix
+from tinct._objects import CLASSES
 from tinct._terms import Expr, Term, public
 from tinct._types import DataType, MatrixType, StructType, as_type
 from tinct.lib import _native
@@ -256,7 +257,7 @@ class SNode(_native.Handle):
 
 def handle_class(kind: str, element: object) -> type:
     if kind != "field":
-        return SNode if kind == "node" else Expr
+        return SNode if kind == "node" else CLASSES.get(kind, Expr)
     if isinstance(element, MatrixType):
         return MatrixField
     return StructField if isinstance(element, StructType) else ScalarField
