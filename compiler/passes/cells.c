@@ -1,9 +1,15 @@
 #include "cells.h"
 
-static uint32_t agreeing_positions(const tinct_inst *a, const tinct_inst *b)
+/* Each branch may have an instruction of its own for a buffer. */
+static bool is_same_memory(const tinct_inst *x, const tinct_inst *y)
+{
+    return x == y || (x->op == TINCT_OP_BUFFER && y->op == TINCT_OP_BUFFER && x->index == y->index);
+}
+
+static uint32_t agreeing_positions(const tinct_inst *code, const tinct_inst *a, const tinct_inst *b)
 {
     uint32_t agreed = 0;
-    if (a->args[0] != b->args[0] || cell_rank(a) != cell_rank(b))
+    if (!is_same_memory(&code[a->args[0]], &code[b->args[0]]) || cell_rank(a) != cell_rank(b))
         return 0;
     for (uint32_t k = 0; k < cell_rank(a) && k < MAX_POSITIONS; k++)
         agreed |= (uint32_t)(cell_index(a, k) == cell_index(b, k)) << k;
@@ -19,7 +25,7 @@ void survey_accesses(const tinct_inst *code, tinct_ref loop, bool (*counts)(cons
         accesses *all = &by_tag[inst->tag];
         if (!all->first || all->loop != loop)
             *all = (accesses){loop, inst, UINT32_MAX, true};
-        all->agreed &= agreeing_positions(all->first, inst);
+        all->agreed &= agreeing_positions(code, all->first, inst);
         all->alike &= inst->op == all->first->op && inst->update == all->first->update;
     }
 }

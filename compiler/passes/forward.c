@@ -148,7 +148,7 @@ static bool keep_branch(forwarder *f, tinct_ref at, tinct_ref condition)
     for (merge *m = all.first; m < all.end; m++)
         rewrite_constant(r, m->type, 0); /* in time for a declaration to use, below */
     declare_merges(f, all);
-    BUILD(r, IF, TINCT_VOID, condition);
+    rewrite_inst(r, (tinct_inst){.op = TINCT_OP_IF, REFS(condition), .origin = r->old[at].origin});
     if (!merge_side(f, at, condition, true, all)) {
         rewrite_inst(r, (tinct_inst){.op = TINCT_OP_END});
         assume(r, condition, false);

@@ -96,6 +96,7 @@ static void simplify(pipeline *p, tinct_function *code)
     RUN(defer_checks);
     RUN(reuse_loads);
     RUN(remove_dead_code);
+    RUN(unroll_short_loops);
     RUN(flatten_branches);
     RUN(absorb_inner_loops);
     RUN(demote_atomics);

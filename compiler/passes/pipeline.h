@@ -23,6 +23,7 @@ void forward_variables(pipeline *p);
 void defer_checks(pipeline *p);
 void reuse_loads(pipeline *p);
 void remove_dead_code(pipeline *p);
+void unroll_short_loops(pipeline *p);
 void flatten_branches(pipeline *p);
 void absorb_inner_loops(pipeline *p);
 void demote_atomics(pipeline *p);

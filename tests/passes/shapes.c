@@ -90,7 +90,7 @@ static void atomics_stay_where_iterations_may_meet(draft *d)
     write_cell(d, TINCT_OP_ADD, 1, plus(d, i, 1), i);
     write_cell(d, TINCT_OP_ADD, 2, EMIT(d, DIV, I32, i, integer(d, 2)), i);
     MARK(d, END);
-    EMIT(d, PARALLEL, VOID, integer(d, 0), integer(d, 2), integer(d, 0), integer(d, 2));
+    EMIT(d, PARALLEL, VOID, integer(d, 0), integer(d, 2), integer(d, 0), integer(d, 5));
     i = emit(d, (tinct_inst){.op = TINCT_OP_INDEX, .type = TINCT_I32});
     write_cell(d, TINCT_OP_ADD, 0, i, i);
     MARK(d, END);
