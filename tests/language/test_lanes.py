@@ -211,3 +211,27 @@ def test_an_inner_loop_keeps_its_order_wherever_that_matters(tinct, rng, n):
         "stopped": np.cumprod(a <= 90, axis=1),
     }
     tinct.check(source, "run", given={"a": a}, expect=expect, N=n)
+
+
+def test_exp_is_within_two_units_from_underflow_to_overflow(tinct):
+    x = np.concatenate([np.linspace(-110, 95, 20001), [-np.inf, np.inf, np.nan, 0, -1e30, 1e30]]).astype(np.float32)
+    wanted = np.exp(x.astype(np.float64)).astype(np.float32)
+    found = tinct.evaluate({"x": x}, {"ti.exp(x)": x})["ti.exp(x)"]
+    assert np.array_equal(np.isnan(found), np.isnan(wanted))
+    assert np.abs(found.view(np.int32) - wanted.view(np.int32))[~np.isnan(x)].max() <= 2
+
+
+def test_short_loops_and_axes_visit_each_cell_once(tinct, rng, n):
+    source = """
+        N = 67
+        a = ti.field(ti.i32, shape=(N, 2, 3))
+        @ti.kernel
+        def run():
+            for i, j, k in a:
+                digits = ti.Vector([i, j, k])
+                for d in range(1, 4):
+                    a[i, j, k] = 10 * a[i, j, k] + digits[d - 1]
+    """
+    a = rng.integers(0, 9, (n, 2, 3), dtype=np.int32)
+    i, j, k = np.indices(a.shape)
+    tinct.check(source, "run", given={"a": a}, expect={"a": 1000 * a + 100 * i + 10 * j + k}, N=n)

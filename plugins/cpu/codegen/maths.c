@@ -1,5 +1,11 @@
-/* Library maths: libm for scalars, and glibc's libmvec for vectors, a register at a time. */
+/*
+ * Library maths: libm for scalars, and glibc's libmvec for vectors, a register at a time. libmvec
+ * is many times slower on a lane whose result is zero or infinite, and Gaussians and clamped
+ * highlights are full of those, so they are kept away from it.
+ */
 #include "codegen.h"
+
+#include <math.h>
 
 enum { SMALLEST_VECTOR = 16 };
 
@@ -40,8 +46,84 @@ static LLVMValueRef call_vector(lowering *l, tinct_op op, tinct_type type, LLVMV
                       op, type, args);
 }
 
+static LLVMValueRef multiply_add(lowering *l, LLVMValueRef x, LLVMValueRef y, LLVMValueRef z)
+{
+    return call_intrinsic(l, "llvm.fmuladd", (LLVMTypeRef[]){LLVMTypeOf(x)}, 1,
+                          (LLVMValueRef[]){x, y, z}, 3);
+}
+
+static LLVMValueRef compare(lowering *l, LLVMRealPredicate how, LLVMValueRef x, double bound)
+{
+    return LLVMBuildFCmp(l->b, how, x, real(LLVMTypeOf(x), bound), "");
+}
+
+static LLVMValueRef replace(lowering *l, LLVMValueRef where, double with, LLVMValueRef x)
+{
+    return LLVMBuildSelect(l->b, where, real(LLVMTypeOf(x), with), x, "");
+}
+
+static LLVMValueRef power_of_two(lowering *l, LLVMValueRef exponent, LLVMTypeRef type)
+{
+    LLVMValueRef biased = LLVMBuildAdd(l->b, exponent, integer(LLVMTypeOf(exponent), 127), "");
+    return LLVMBuildBitCast(l->b, LLVMBuildShl(l->b, biased, integer(LLVMTypeOf(exponent), 23), ""),
+                            type, "");
+}
+
+/* The commonest function is inline, as 2^n * e^r with |r| <= ln(2) / 2. Seven terms of the series
+ * leave a twentieth of the last place, and scaling in two steps rounds subnormal results once. */
+static LLVMValueRef single_exp(lowering *l, LLVMValueRef x)
+{
+    static const double ROUNDER = 0x1.8p23; /* a sum with this has its whole part in its low bits */
+    static const double LN2_HIGH = 0x1.62ep-1; /* short, so that n times it is exact */
+    LLVMTypeRef type = LLVMTypeOf(x);
+    LLVMTypeRef whole = shaped_like(l->i32, x);
+    x = replace(l, compare(l, LLVMRealOGT, x, 89), 89, x);
+    LLVMValueRef shifted = multiply_add(l, x, real(type, M_LOG2E), real(type, ROUNDER));
+    LLVMValueRef n = LLVMBuildFSub(l->b, shifted, real(type, ROUNDER), "");
+    LLVMValueRef r = multiply_add(l, n, real(type, -LN2_HIGH), x);
+    r = multiply_add(l, n, real(type, LN2_HIGH - M_LN2), r);
+
+    double coefficient = 1.0 / 5040;
+    LLVMValueRef sum = real(type, coefficient);
+    for (int term = 7; term > 0; term--)
+        sum = multiply_add(l, sum, r, real(type, coefficient *= term));
+
+    LLVMValueRef exponent =
+        LLVMBuildSub(l->b, LLVMBuildBitCast(l->b, shifted, whole, ""),
+                     LLVMBuildBitCast(l->b, real(type, ROUNDER), whole, ""), "");
+    LLVMValueRef half = LLVMBuildAShr(l->b, exponent, integer(whole, 1), "");
+    sum = LLVMBuildFMul(l->b, sum, power_of_two(l, half, type), "");
+    return LLVMBuildFMul(l->b, sum, power_of_two(l, LLVMBuildSub(l->b, exponent, half, ""), type),
+                         "");
+}
+
+/* The lanes whose result is `known`, or NULL. */
+static LLVMValueRef find_known_lanes(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args,
+                                     double *known)
+{
+    *known = op == TINCT_OP_LOG ? -INFINITY : 0;
+    if (op == TINCT_OP_EXP)
+        return compare(l, LLVMRealOLT, args[0], type == TINCT_F32 ? -104 : -746);
+    if (op == TINCT_OP_LOG)
+        return compare(l, LLVMRealOEQ, args[0], 0);
+    if (op != TINCT_OP_POW)
+        return NULL;
+    LLVMTypeRef bits = shaped_like(type == TINCT_F32 ? l->i32 : l->i64, args[0]);
+    LLVMValueRef is_plus_zero =
+        LLVMBuildIsNull(l->b, LLVMBuildBitCast(l->b, args[0], bits, ""), "");
+    return LLVMBuildAnd(l->b, is_plus_zero, compare(l, LLVMRealOGT, args[1], 0), "");
+}
+
 LLVMValueRef call_maths(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args)
 {
-    bool is_vector = LLVMGetTypeKind(LLVMTypeOf(args[0])) == LLVMVectorTypeKind;
-    return is_vector ? call_vector(l, op, type, args, l->lanes) : call_named(l, "", op, type, args);
+    bool is_inline = op == TINCT_OP_EXP && type == TINCT_F32;
+    if (!is_inline && LLVMGetTypeKind(LLVMTypeOf(args[0])) != LLVMVectorTypeKind)
+        return call_named(l, "", op, type, args);
+    double known;
+    LLVMValueRef is_known = find_known_lanes(l, op, type, args, &known);
+    if (is_known)
+        args[0] = replace(l, is_known, 1, args[0]);
+    LLVMValueRef result =
+        is_inline ? single_exp(l, args[0]) : call_vector(l, op, type, args, l->lanes);
+    return is_known ? replace(l, is_known, known, result) : result;
 }

@@ -41,7 +41,6 @@ static inline void note(const lowering *l, const tinct_inst *inst, const char *t
 /* build.c */
 LLVMTypeRef element_type(LLVMTypeRef type);
 LLVMValueRef constant(const lowering *l, tinct_type type, uint64_t bits);
-LLVMValueRef real(LLVMTypeRef type, double value);
 
 /* For an intrinsic whose operands and result have one type. y may be NULL. */
 LLVMValueRef call_simple(const lowering *l, const char *name, LLVMValueRef x, LLVMValueRef y);

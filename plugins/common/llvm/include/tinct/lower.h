@@ -140,6 +140,7 @@ LLVMTypeRef shaped_like(LLVMTypeRef element, LLVMValueRef sample);
 
 /* In every lane, if the type is a vector. */
 LLVMValueRef integer(LLVMTypeRef type, int64_t value);
+LLVMValueRef real(LLVMTypeRef type, double value);
 
 LLVMBasicBlockRef new_block(const lowering *l, const char *name);
 
