@@ -158,3 +158,19 @@ bool hosted_forget_stale(tinct_kernel *kernel)
     runtime_unlock(runtime, TINCT_OK);
     return forgets;
 }
+
+void hosted_destroy_kernel(tinct_kernel *kernel)
+{
+    tinct_module *module = kernel->module;
+    runtime_lock(module->runtime);
+    if (runtime_wait(module->runtime))
+        runtime_log(module->runtime, TINCT_LOG_WARNING, tinct_last_error()->message);
+    for (uint32_t k = module->kernels.count; k-- > 0;) {
+        if (module->kernels.items[k] == kernel) {
+            module->kernels.items[k] = module->kernels.items[--module->kernels.count];
+            kernel_free(kernel);
+            break;
+        }
+    }
+    runtime_unlock(module->runtime, TINCT_OK);
+}

@@ -40,6 +40,9 @@ const kernel_info *hosted_kernel_info(const tinct_kernel *kernel);
  * other fields. False if there was none. */
 bool hosted_forget_stale(tinct_kernel *kernel);
 
+/* Releases its code. Nothing may use it afterwards. */
+void hosted_destroy_kernel(tinct_kernel *kernel);
+
 void hosted_destroy_tree(tinct_module *module, uint32_t number);
 
 #endif

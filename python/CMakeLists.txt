@@ -1,6 +1,8 @@
 # The tinct package. After a build, PYTHONPATH=<build>/python has it.
 if(SKBUILD)
     set(need REQUIRED)
+else()
+    find_program(Python_EXECUTABLE python3 HINTS /usr/bin) # where the tests' packages are
 endif()
 find_package(Python 3.10 ${need} COMPONENTS Interpreter Development.Module)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h ${need})
@@ -12,8 +14,8 @@ endif()
 # The evaluator's callbacks are not stable, so libtinct does not export them: the extension holds the
 # core's own objects. Like libtinct it lies in lib/, where it finds the plugins.
 Python_add_library(tinct_python MODULE WITH_SOABI
-    native/convert.c native/evaluate.c native/exchange.c native/kernel.c native/module.c
-    native/session.c native/storage.c ${PROJECT_SOURCE_DIR}/core/hosted.c $<TARGET_OBJECTS:tinct>)
+    native/convert.c native/evaluate.c native/exchange.c native/kernel.c native/launch.c
+    native/module.c native/session.c native/storage.c native/bundle.c ${PROJECT_SOURCE_DIR}/core/hosted.c $<TARGET_OBJECTS:tinct>)
 set_target_properties(tinct_python PROPERTIES OUTPUT_NAME _native INTERPRETER ${Python_EXECUTABLE})
 target_include_directories(tinct_python PRIVATE $<TARGET_PROPERTY:tinct,INCLUDE_DIRECTORIES>)
 target_include_directories(tinct_python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
@@ -25,7 +27,7 @@ target_link_options(tinct_python PRIVATE
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tinct)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS tinct/*.py)
+file(GLOB sources CONFIGURE_DEPENDS tinct/*.py tinct/_alias)
 foreach(path IN LISTS sources CMAKE_LIBRARY_OUTPUT_DIRECTORY CMAKE_RUNTIME_OUTPUT_DIRECTORY)
     cmake_path(GET path FILENAME name)
     file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)

@@ -349,6 +349,9 @@ void write_kernel(evaluator *ev, const kernel_variant *variant);
 
 /* These give a string, or a message if a part is known only at run time. */
 value format_value(evaluator *ev, value v, const char *spec, bool quoted);
+
+/* Between braces, where a constant with no format reads as it would in Python. */
+value format_part(evaluator *ev, value v, const char *spec, bool quoted);
 value join_text(evaluator *ev, const value *parts, uint32_t count);
 value format_percent(evaluator *ev, value pattern, value operands);
 value format_braces(evaluator *ev, value pattern, const arguments *given);

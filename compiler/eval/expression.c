@@ -119,7 +119,7 @@ static value evaluate_fstring(evaluator *ev, const node *string)
         const char *spec =
             part->right ? need_string(ev, evaluate(ev, part->right), "a format") : "";
         ev->at = part->at;
-        parts->items[k] = format_value(ev, shown, spec, part->conversion == 'r');
+        parts->items[k] = format_part(ev, shown, spec, part->conversion == 'r');
     }
     return join_text(ev, parts->items, parts->count);
 }

@@ -71,8 +71,11 @@ static value format_number(evaluator *ev, value number, const char *chars)
             tinct_format(ev->arena, "{%s%s%s}", tinct_type_name(type), *chars ? ":" : "", chars);
         return GROUP(ev, VALUE_MESSAGE, make_string(hole), number);
     }
-    if (number.kind == VALUE_FLOAT && ev->frame->emits && !*chars)
+    if (number.kind == VALUE_FLOAT && ev->frame->emits && !spec.conversion) {
         spec.conversion = 'f';
+        if (spec.precision < 0 && number_type(ev, number) == TINCT_F64)
+            spec.precision = 12;
+    }
     if (number.kind == VALUE_BOOL && !ev->frame->emits && !*chars)
         return make_string(number.low ? "True" : "False");
     if (is_integer(number)) {
@@ -136,6 +139,15 @@ value format_value(evaluator *ev, value v, const char *spec, bool quoted)
     return make_string(text.chars);
 }
 
+value format_part(evaluator *ev, value v, const char *spec, bool quoted)
+{
+    bool emits = ev->frame->emits;
+    ev->frame->emits = emits && (*spec || !is_literal(v));
+    value text = format_value(ev, v, spec, quoted);
+    ev->frame->emits = emits;
+    return text;
+}
+
 static const char *clone_text(evaluator *ev, const char *from, size_t size)
 {
     return tinct_clone(ev->arena, from, size, 1);
@@ -193,8 +205,8 @@ static value format_hole(evaluator *ev, const char *hole, const arguments *given
     }
     if (!operand.kind)
         fail_with(ev, ERROR_SYNTAX, "format is given no value for {%s}", hole);
-    return format_value(ev, operand, colon ? colon + 1 : "",
-                        strncmp(hole + strlen(name), "!r", 2) == 0);
+    return format_part(ev, operand, colon ? colon + 1 : "",
+                       strncmp(hole + strlen(name), "!r", 2) == 0);
 }
 
 value format_braces(evaluator *ev, value pattern, const arguments *given)

@@ -55,6 +55,7 @@ static PyMethodDef functions[] = {
     {"evaluate_and_keep", METHOD(keep_operation), METH_FASTCALL, NULL},
     {"encode", encode_element, METH_VARARGS, NULL},
     {"decode", decode_element, METH_VARARGS, NULL},
+    {"export_bundle", export_bundle, METH_VARARGS, NULL},
     {"make_kernel", make_kernel, METH_VARARGS, NULL},
     {0},
 };

@@ -27,11 +27,12 @@ typedef struct evaluation {
     bool took_gil;
 } evaluation;
 
-/* An ndarray or some trees, which go when a capsule that holds this dies. */
+/* An ndarray, some trees or a kernel's code, which go when a capsule that holds this dies. */
 typedef struct memory {
     struct memory *next; /* while it waits for the session to be free */
     struct session *session;
     tinct_array *array;
+    tinct_kernel *kernel;
     uint32_t first_tree, end_tree;
 } memory;
 
@@ -60,6 +61,7 @@ typedef struct session {
     memory *garbage;
     PyObject *constants; /* a dict: the number of each template argument, by its id */
     PyObject *classes;   /* a set: the objects that types point to */
+    PyObject *pinned;    /* NULL, or a list that keeps each launch's kernel and arguments alive */
 
     pthread_mutex_t output_lock;
     char *output; /* what kernels have printed */
@@ -106,6 +108,9 @@ bool end_call(session *self, tinct_status status);
 
 void release_gil(session *self);
 void regain_gil(session *self); /* if it was released */
+
+/* Raises what such a tinct_diagnostic would. */
+bool refuse_with(tinct_status status, const char *exception, const char *message);
 
 /* Raises the last error, unless `status` is TINCT_OK. */
 bool check_status(session *self, tinct_status status);
@@ -162,7 +167,18 @@ tinct_array *storage_array(handle *self);
 
 /* kernel.c */
 
-PyObject *make_kernel(PyObject *module, PyObject *args);
+PyObject *make_kernel(PyObject *module, PyObject *args); /* as a capsule */
+tinct_kernel *kernel_in_capsule(PyObject *capsule);
+
+/* launch.c */
+
+/* Needs the session's lock, and one argument for each parameter. */
+PyObject *launch_with(session *owner, tinct_kernel *kernel, PyObject *definition,
+                      PyObject *const *args);
+
+/* bundle.c */
+
+PyObject *export_bundle(PyObject *module, PyObject *args);
 
 /* exchange.c */
 

@@ -27,6 +27,13 @@ static void raise_error(tinct_diagnostic error, PyObject *cause)
     Py_XDECREF(made);
 }
 
+bool refuse_with(tinct_status status, const char *exception, const char *message)
+{
+    raise_error((tinct_diagnostic){.status = status, .message = message, .exception = exception},
+                NULL);
+    return false;
+}
+
 bool check_status(session *self, tinct_status status)
 {
     if (!status)
@@ -122,6 +129,8 @@ static void free_garbage(session *self)
     while (self->garbage) {
         memory *dead = self->garbage;
         self->garbage = dead->next;
+        if (self->runtime && dead->kernel)
+            hosted_destroy_kernel(dead->kernel);
         if (self->runtime)
             tinct_array_destroy(dead->array);
         for (uint32_t k = dead->first_tree; self->runtime && k < dead->end_tree; k++)
@@ -156,11 +165,9 @@ bool session_enter(session *self)
     if (!self->closed && self->module)
         return true;
     drop_lock(self);
-    raise_error((tinct_diagnostic){.status = TINCT_ERROR_UNAVAILABLE,
-                                   .message = "this belongs to a runtime that has ended; ti.init "
-                                              "and ti.reset free all earlier fields and ndarrays"},
-                NULL);
-    return false;
+    return refuse_with(TINCT_ERROR_UNAVAILABLE, NULL,
+                       "this belongs to a runtime that has ended; ti.init and ti.reset free all "
+                       "earlier fields and ndarrays");
 }
 
 bool session_leave(session *self)
@@ -325,6 +332,7 @@ static void session_dealloc(session *self)
     free(self->output);
     Py_XDECREF(self->constants);
     Py_XDECREF(self->classes);
+    Py_XDECREF(self->pinned);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -339,6 +347,7 @@ static PyMethodDef session_methods[] = {
 static PyMemberDef session_members[] = {
     {"_constants", T_OBJECT, offsetof(session, constants), READONLY, NULL},
     {"_classes", T_OBJECT, offsetof(session, classes), READONLY, NULL},
+    {"_pinned", T_OBJECT_EX, offsetof(session, pinned), 0, NULL},
     {"_shared_exports", T_PYSSIZET, offsetof(session, shared_exports), READONLY, NULL},
     {0},
 };

@@ -73,16 +73,6 @@ static size_t element_size(const tinct_view *form)
 
 /* Elements. */
 
-static bool refuse_index(const char *exception, const char *message)
-{
-    PyObject *made = PyObject_CallFunction(package.make_error, "issIO", (int)TINCT_ERROR_COMPILE,
-                                           exception, message, 0U, Py_None);
-    if (made)
-        PyErr_SetObject((PyObject *)Py_TYPE(made), made);
-    Py_XDECREF(made);
-    return false;
-}
-
 /* Counts every number of the key, and keeps those that fit. */
 static bool append_indices(PyObject *key, int64_t *index, uint32_t *count, int depth)
 {
@@ -96,7 +86,8 @@ static bool append_indices(PyObject *key, int64_t *index, uint32_t *count, int d
         return at != -1 || !PyErr_Occurred();
     }
     if (!depth || !PySequence_Check(key))
-        return refuse_index("TypeError", "an index must be an integer; to slice, use to_numpy()");
+        return refuse_with(TINCT_ERROR_COMPILE, "TypeError",
+                           "an index must be an integer; to slice, use to_numpy()");
     PyObject *items = PySequence_Tuple(key);
     bool done = items;
     for (Py_ssize_t k = 0; done && k < PyTuple_GET_SIZE(items); k++)
@@ -116,7 +107,7 @@ static bool touch(handle *self, const tinct_view *form, PyObject *key, void *byt
         char message[80];
         snprintf(message, sizeof message, "this has %u dimensions, but the index has %u", ndim,
                  count);
-        return refuse_index("IndexError", message);
+        return refuse_with(TINCT_ERROR_ARGUMENT, "IndexError", message);
     }
     return begin_call(self->session, false) &&
            end_call(self->session, writes ? tinct_array_set(self->array, index, bytes, size)
@@ -127,7 +118,8 @@ static bool touch(handle *self, const tinct_view *form, PyObject *key, void *byt
 static PyObject *subscript_in_kernel(handle *self, PyObject *key, PyObject *item)
 {
     if (!self->value.kind) {
-        refuse_index("TypeError", "a kernel takes an ndarray as a ti.types.ndarray() argument");
+        refuse_with(TINCT_ERROR_COMPILE, "TypeError",
+                    "a kernel takes an ndarray as a ti.types.ndarray() argument");
         return NULL;
     }
     PyObject *term[] = {PyUnicode_FromString("item"), (PyObject *)self, key, item};
@@ -255,12 +247,12 @@ static bool read_form(PyObject *args, session **owner, tinct_view *form, int64_t
         form->type = same_text(scalar, tinct_type_name(type)) ? type : form->type;
     form->rank = (uint32_t)PyTuple_GET_SIZE(extents);
     if (form->rank > TINCT_MAX_RANK)
-        return refuse_index("ValueError", "an ndarray has too many axes");
+        return refuse_with(TINCT_ERROR_COMPILE, "ValueError", "an ndarray has too many axes");
     for (uint32_t axis = 0; axis < form->rank && !PyErr_Occurred(); axis++)
         shape[axis] = PyLong_AsLongLong(PyTuple_GET_ITEM(extents, axis));
     return !PyErr_Occurred() &&
-           ((*owner)->runtime ||
-            refuse_index("RuntimeError", "an ndarray needs a runtime: call ti.init first"));
+           ((*owner)->runtime || refuse_with(TINCT_ERROR_UNAVAILABLE, NULL,
+                                             "an ndarray needs a runtime: call ti.init first"));
 }
 
 static PyObject *storage_allocate(PyTypeObject *class, PyObject *args)

@@ -20,6 +20,9 @@ def main() -> None:
     if given.backend:
         os.environ[FORCED_BACKEND] = given.backend
     sys.modules["taichi"] = tinct
+    alias = os.path.join(os.path.dirname(tinct.__file__), "_alias")
+    sys.path.insert(1, alias)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [alias, os.environ.get("PYTHONPATH")]))
     sys.argv = [given.script, *given.arguments]
     sys.path[0] = os.path.dirname(os.path.realpath(given.script))
     runpy.run_path(given.script, run_name="__main__")

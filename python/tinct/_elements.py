@@ -59,7 +59,7 @@ class MatrixElement(Matrix):
         self._place.write(make_matrix(items, self.ndim, self.m, None))
 
 
-class VectorElement(MatrixElement, Vector):  # type: ignore[misc]
+class VectorElement(MatrixElement, Vector):
     pass
 
 

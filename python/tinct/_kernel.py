@@ -24,6 +24,22 @@ _TEMPLATE = Term(("name", "ti.", "template"))
 _VARIADIC = 0x04 | 0x08  # CO_VARARGS and CO_VARKEYWORDS
 
 
+def _lines_of(function: Any) -> list[str]:
+    """Those of its file as it is now, since the file may be edited before the function is first called."""
+    import linecache
+
+    linecache.checkcache(function.__code__.co_filename)
+    lines = linecache.getlines(function.__code__.co_filename, function.__globals__)
+    if not lines:  # newer interactive interpreters keep the source elsewhere
+        import inspect
+
+        try:
+            return inspect.findsource(function)[0]
+        except OSError:
+            pass
+    return lines
+
+
 class Names:
     """What a function's free names mean at the moment."""
 
@@ -57,6 +73,7 @@ class Definition(Described):
         self._names = Names(inner)
         self._source: str | None = None
         code = inner.__code__
+        self._lines = _lines_of(inner)
         self._parameters: tuple[str, ...] = code.co_varnames[: code.co_argcount]
         defaults = inner.__defaults__ or ()
         self._defaults = dict(zip(self._parameters[::-1], defaults[::-1], strict=False))
@@ -96,13 +113,13 @@ class Definition(Described):
         if self._source is None:
             import inspect
 
-            try:
-                self._source = inspect.getsource(self._function)
-            except OSError:
+            lines = self._lines[self._function.__code__.co_firstlineno - 1 :]
+            if not lines:
                 raise TaichiCompilationError(
                     f"{self._place}: Python has not kept the source of {self._function.__name__}; "
                     "define it in a file or a notebook"
-                ) from None
+                )
+            self._source = "".join(inspect.getblock(lines))
         return self._source
 
     def _term(self) -> tuple[object, ...]:
@@ -166,6 +183,11 @@ class KernelDefinition(Definition):
             return (*args, *[given[parameter] for parameter in rest])
         except KeyError as missing:
             raise TaichiSyntaxError(f"{name} needs the argument {missing}") from None
+
+    def is_template(self, name: str) -> bool:
+        written = self._annotations().get(name)
+        called = written._parts[1] if isinstance(written, Term) and written._parts[0] == "call" else written
+        return isinstance(called, Term) and called._parts[-1] == "template"
 
     def refuse(self, number: int, cause: BaseException) -> NoReturn:
         if not isinstance(cause, Exception):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tinct._errors import TaichiRuntimeTypeError
 from tinct._terms import Arithmetic, Described, Term, public
 from tinct._types import SCALARS, DataType, make_type
 from tinct.lib._native import evaluate
@@ -44,12 +45,17 @@ class Matrix(Arithmetic, Described, metaclass=Namespace):
             return self._items[key]
         return evaluate("item", self, key)
 
+    def _scalar(self) -> str | None:
+        return self._dtype._name if self._dtype else None
+
     def _positions(self) -> Matrix:
         return make_matrix(list(range(self.n * self.m)), self.ndim, self.m, None)
 
     def _assign(self, positions: Any, value: Any) -> None:
         items = list(self._items)
         if isinstance(positions, Matrix):
+            if isinstance(value, list | tuple | Matrix) and len(value) != len(positions):
+                raise TaichiRuntimeTypeError(f"cannot assign {len(value)} items to {len(positions)}")
             values = evaluate("call", Term(("name", "ti.", "select")), (True, value, positions))._items
             for position, each in zip(positions._items, values, strict=True):
                 items[position] = each
@@ -60,7 +66,7 @@ class Matrix(Arithmetic, Described, metaclass=Namespace):
         self._replace(items)
 
     def _replace(self, items: list[Any]) -> None:
-        changed = make_matrix(items, self.ndim, self.m, self._dtype and self._dtype._name)
+        changed = make_matrix(items, self.ndim, self.m, self._scalar())
         vars(self)["_items"] = evaluate("same", changed)._items
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -98,7 +104,7 @@ class Matrix(Arithmetic, Described, metaclass=Namespace):
         return self.to_numpy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return make_matrix, (list(self._items), self.ndim, self.m, self._dtype and self._dtype._name)
+        return make_matrix, (list(self._items), self.ndim, self.m, self._scalar())
 
     def __repr__(self) -> str:
         return str(self.to_numpy())

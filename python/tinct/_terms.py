@@ -89,7 +89,8 @@ class Opaque:
         evaluate("item", self, key, value)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(evaluate("list", self))
+        items: list[Any] = evaluate("list", self)
+        return iter(items)
 
 
 class Term(Opaque, Described):
@@ -138,7 +139,7 @@ class Expr(Arithmetic, Opaque, Handle):
 
 
 def find_name(namespace: str, name: str, cache: dict[str, Any]) -> Any:
-    """The `__getattr__` of a module. A type is sought anew each time, since it may depend on default_fp."""
+    """The `__getattr__` of a module."""
     if name.startswith("_"):
         raise AttributeError(f"{namespace[:-1]} has no attribute '{name}'")
     found = evaluate("name", namespace, name)

@@ -96,6 +96,19 @@ class MatrixType(Type):
         return f"{'vector' if self.ndim == 1 else 'matrix'}({', '.join(map(str, self.get_shape()))}, {self.dtype})"
 
 
+class DefaultMatrixType(MatrixType):
+    """A type of ti.math. It follows default_fp or default_ip, even if it was imported before ti.init."""
+
+    def __init__(self, name: str, now: MatrixType) -> None:
+        self._name, self.ndim, self.n, self.m = name, now.ndim, now.n, now.m
+
+    def _term(self) -> tuple[object, ...]:
+        return "name", "ti.math.", self._name
+
+    def _key(self) -> object:
+        return super()._term()
+
+
 class Methods:
     """Those of a dataclass, where the evaluator looks them up."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tinct import _types
 from tinct._terms import find_name as _find_name
 from tinct.lib._native import evaluate as _evaluate
 
@@ -15,4 +16,9 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    return __dir__() if name == "__all__" else _find_name("ti.math.", name, globals())
+    if name == "__all__":
+        return __dir__()
+    found = _find_name("ti.math.", name, globals())
+    if isinstance(found, _types.MatrixType):
+        found = globals()[name] = _types.DefaultMatrixType(name, found)
+    return found

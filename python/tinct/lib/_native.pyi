@@ -13,6 +13,7 @@ version: str
 class Session:
     _constants: dict[int, int]
     _classes: set[object]
+    _pinned: list[object]  # while it is set, it gets the kernel and the arguments of each launch
     _shared_exports: int
     _in_kernel: bool
     def _open(self, has_device: bool, backend: str | None, config: str | None, /) -> tuple[str, str]: ...
@@ -57,6 +58,15 @@ def sync() -> None: ...
 def encode(runtime: Runtime, dtype: object, value: object, /) -> bytes: ...
 def decode(runtime: Runtime, dtype: object, element: bytes, /) -> Any: ...
 def make_kernel(runtime: Runtime, definition: object, /) -> object: ...
+def export_bundle(
+    runtime: Runtime,
+    path: bytes,
+    kernels: tuple[tuple[str, object, tuple[object, ...]], ...],
+    fields: tuple[tuple[str, Storage], ...],
+    targets: tuple[tuple[str, str | None], ...],
+    strip: bool,
+    /,
+) -> None: ...
 
 evaluate: Callable[..., Any]
 evaluate_and_keep: Callable[..., Any]
