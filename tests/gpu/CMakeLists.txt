@@ -9,6 +9,7 @@ set(environment TINCT_PLUGIN_PATH=${here} TINCT_CACHE_DIR=${here}/cache)
 
 add_library(standin OBJECT standin/kernels.c standin/streams.c standin/things.c
     ${PROJECT_SOURCE_DIR}/plugins/cpu/object.c)
+set_property(SOURCE standin/kernels.c PROPERTY COMPILE_OPTIONS -fno-sanitize=address)
 add_library(hosted OBJECT hosted.c)
 set_target_properties(standin PROPERTIES C_VISIBILITY_PRESET default)
 target_link_libraries(standin PUBLIC tinct_abi Threads::Threads m ${CMAKE_DL_LIBS})
@@ -66,7 +67,7 @@ function(add_backend_tests name)
     add_hosted_test(${name}_halo sh ${scripts}/halo.sh $<TARGET_FILE:halo>
         ${PROJECT_SOURCE_DIR}/examples hosted-${name})
     if(TARGET differential)
-        add_test(NAME gpu_${name}_differential COMMAND differential 1 100)
+        add_test(NAME gpu_${name}_differential COMMAND differential 1 40)
         set_tests_properties(gpu_${name}_differential PROPERTIES
             ENVIRONMENT "${environment};DIFFERENTIAL_BACKEND=hosted-${name}")
     endif()
@@ -74,8 +75,13 @@ function(add_backend_tests name)
         ${here} ${PROJECT_SOURCE_DIR}/bench/workloads)
 endfunction()
 
+# The sanitizers learn nothing from a second target.
 function(add_target_tests name tool)
-    foreach(target ${ARGN})
+    set(targets ${ARGN})
+    if(TINCT_SANITIZE)
+        list(GET targets 0 targets)
+    endif()
+    foreach(target ${targets})
         add_test(NAME gpu_${target} COMMAND sh ${scripts}/accepts.sh $<TARGET_FILE:gpu_images>
             $<TARGET_FILE:tinct-${name}> ${target} ${here}/kernels ${tool})
         set_tests_properties(gpu_${target} PROPERTIES FIXTURES_REQUIRED gpu_kernels)

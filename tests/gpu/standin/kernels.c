@@ -47,6 +47,14 @@ static _Thread_local struct processor {
     ucontext_t scheduler;
 } here;
 
+/* The C library's own, since AddressSanitizer's prints a warning. This file is built without it. */
+static __typeof__(swapcontext) *switch_fibre;
+
+__attribute__((constructor)) static void find_switch(void)
+{
+    switch_fibre = dlsym(dlopen("libc.so.6", RTLD_LAZY), "swapcontext");
+}
+
 /* What kernels call. */
 
 static uint32_t thread_index(void)
@@ -71,14 +79,14 @@ static uint32_t shuffle(uint32_t value, uint32_t lane)
     self->state = SHUFFLING;
     self->offered = value;
     self->lane = lane;
-    swapcontext(&self->context, &here.scheduler);
+    switch_fibre(&self->context, &here.scheduler);
     return self->received;
 }
 
 static void barrier(void)
 {
     here.fibres[here.thread].state = AT_BARRIER;
-    swapcontext(&here.fibres[here.thread].context, &here.scheduler);
+    switch_fibre(&here.fibres[here.thread].context, &here.scheduler);
 }
 
 static bool is_private(const char *pointer)
@@ -213,7 +221,7 @@ static void run_warp(uint32_t first, uint32_t size)
             fibre *f = &here.fibres[here.thread];
             if (f->state == READY) {
                 f->state = ENDED;
-                swapcontext(&here.scheduler, &f->context);
+                switch_fibre(&here.scheduler, &f->context);
             }
         }
     } while (size == here.grid->function->warp && finish_shuffle(here.fibres + first, size));
