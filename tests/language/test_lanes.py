@@ -142,8 +142,8 @@ def test_lanes_keep_what_they_had_when_they_left_a_loop(tinct, n):
     ("source", "lines"),
     [
         (STENCIL, ["7: parallel loop with 16 lanes along axis 1; the edges"]),
-        (CONVOLUTION, ["7: parallel loop with 32 lanes along axis 0; the edges"]),
-        (ROW_WALK, ["7: parallel loop with 32 lanes along axis 0", "10: load of several rounds at once"]),
+        (CONVOLUTION, ["7: parallel loop with 16 lanes along axis 0; the edges"]),
+        (ROW_WALK, ["7: parallel loop with 16 lanes along axis 0", "10: load of several rounds at once"]),
         (NESTED, ["5: parallel loop with 16 lanes along axis 1"]),
         (SCATTER, ["8: parallel loop", "9: update of a copy for each thread", "10: update gathered in a register"]),
     ],
@@ -235,3 +235,22 @@ def test_short_loops_and_axes_visit_each_cell_once(tinct, rng, n):
     a = rng.integers(0, 9, (n, 2, 3), dtype=np.int32)
     i, j, k = np.indices(a.shape)
     tinct.check(source, "run", given={"a": a}, expect={"a": 1000 * a + 100 * i + 10 * j + k}, N=n)
+
+
+@pytest.mark.parametrize("block", [4, 8, 24])
+def test_neighbours_in_a_layout_of_blocks(tinct, rng, block):
+    source = f"""
+        a, out = ti.field(ti.i32), ti.field(ti.i32)
+        ti.root.dense(ti.ij, (2, 5)).dense(ti.ij, {block}).place(a)
+        ti.root.dense(ti.ij, (2, 5)).dense(ti.ij, {block}).place(out)
+        @ti.kernel
+        def run():
+            for i, j in out:
+                out[i, j] = a[i, j] + j // {block}
+                if i > 0 and j >= 16:
+                    out[i, j] += 2 * a[i - 1, j] + 3 * a[i, j - 1] + 4 * a[i, j - 16]
+    """
+    a = rng.integers(0, 99, (2 * block, 5 * block), dtype=np.int32)
+    out = a + np.arange(5 * block) // block
+    out[1:, 16:] += 2 * a[:-1, 16:] + 3 * a[1:, 15:-1] + 4 * a[1:, :-16]
+    tinct.check(source, "run", given={"a": a}, expect={"out": out})

@@ -6,7 +6,10 @@ enum {
     UNKNOWN_TRIPS = 64,
     MAX_COST = 1 << 24,
     MAX_LOCAL_BYTES = 64 << 10, /* for all lanes: hosts' threads may have small stacks */
-    MAX_VERSIONED_BODY = 600    /* instructions */
+    /* In instructions. */
+    LONG_FORMULA = 30,
+    MAX_VERSIONED_BODY = 600,
+    MAX_DOUBLED_BODY = 1500
 };
 
 static double access_cost(const facts *known, const tinct_inst *inst)
@@ -66,11 +69,16 @@ uint32_t estimate_cost(const facts *known)
     return 2 + (uint32_t)region_cost(known, 0, known->function->body.count);
 }
 
+static wide padded(wide extent, uint32_t lanes)
+{
+    return (extent + lanes - 1) / lanes * lanes;
+}
+
 /* The cost of an iteration, with that of the lanes which a short axis leaves idle. */
 static double cost_along(const facts *known)
 {
     wide extent = most_extent(known, known->axis);
-    wide steps = (extent + known->lanes - 1) / known->lanes;
+    wide steps = padded(extent, known->lanes) / known->lanes;
     return (estimate_cost(known) + 4) * (double)steps / (double)extent;
 }
 
@@ -94,6 +102,7 @@ typedef struct demand {
     uint32_t local_bytes;
     uint32_t live_bytes; /* the most that one lane keeps in vector registers at once */
     uint32_t size;       /* the instructions that work on vectors */
+    uint32_t accesses;
     bool has_loop;
 } demand;
 
@@ -130,6 +139,7 @@ static demand measure_demand(tinct_arena *arena, const facts *known)
     for (tinct_ref at = 0; at < task->body.count; at = next_live(known, at)) {
         const tinct_inst *inst = &task->body.items[at];
         found.has_loop |= inst->op == TINCT_OP_LOOP || inst->op == TINCT_OP_FOR;
+        found.accesses += is_access(inst->op) && known->of[inst->args[1]].shape != SHAPE_UNIFORM;
         if (inst->op == TINCT_OP_LOCAL) {
             found.local_bytes += inst->count * tinct_type_size(inst->type);
         } else if (known->of[at].shape == SHAPE_VARYING && inst->op != TINCT_OP_GET) {
@@ -143,24 +153,56 @@ static demand measure_demand(tinct_arena *arena, const facts *known)
     return found;
 }
 
-/* Twice a register's width gives a loop two independent chains, which hides their latency. */
-static uint32_t preferred_lanes(const processor *cpu, demand d)
+/* Vectors of two or four registers give a loop or a long formula independent chains, which hides
+ * their latency and is worth some spills. Elsewhere they would only take longer to compile. */
+static uint32_t preferred_lanes(const processor *cpu, demand d, wide extent)
 {
     uint32_t lanes = cpu->vector_bytes / 4;
-    bool fits_twice = 2 * d.live_bytes * lanes <= 3 * cpu->vector_bytes * cpu->registers / 2;
-    return d.has_loop && fits_twice ? 2 * lanes : lanes;
+    uint32_t registers = d.live_bytes / 4;
+    bool is_formula = d.size >= LONG_FORMULA && d.size >= 8 * d.accesses;
+    uint32_t wider = lanes;
+    if (is_formula && !d.has_loop && d.size <= 5 * LONG_FORMULA && 3 * registers <= cpu->registers)
+        wider = 4 * lanes;
+    else if ((is_formula || d.has_loop) && d.size <= MAX_DOUBLED_BODY &&
+             2 * registers <= 3 * cpu->registers)
+        wider = 2 * lanes;
+    while (6 * padded(extent, wider) > 7 * padded(extent, lanes))
+        wider /= 2;
+    return wider;
+}
+
+/* In a layout of small blocks, vectors no longer than a block's rows turn gathers into plain loads.
+ */
+static const facts *fit_blocks(tinct_arena *arena, const facts *widest)
+{
+    const tinct_function *task = widest->function;
+    for (const tinct_inst *inst = task->body.items; inst < task->body.items + task->body.count;
+         inst++) {
+        if (inst->op != TINCT_OP_MOD || !widest->of[inst->args[0]].aligned ||
+            !is_constant(&widest->of[inst->args[1]]))
+            continue;
+        wide block = widest->of[inst->args[1]].range.low;
+        wide lanes = block & -block;
+        if (lanes < 4 || lanes >= widest->lanes)
+            continue;
+        const facts *narrower = find_facts(arena, task, (uint32_t)lanes, widest->axis);
+        return cost_along(narrower) < cost_along(widest) ? narrower : widest;
+    }
+    return widest;
 }
 
 const facts *choose_lanes(tinct_arena *arena, const generator *g, const tinct_function *task)
 {
     const facts *known = choose_axis(arena, task, g->cpu->vector_bytes / 4);
     demand d = measure_demand(arena, known);
-    uint32_t lanes = g->fixed_lanes ? g->fixed_lanes : preferred_lanes(g->cpu, d);
+    uint32_t lanes = g->fixed_lanes ? g->fixed_lanes
+                                    : preferred_lanes(g->cpu, d, most_extent(known, known->axis));
     while (!g->fixed_lanes && lanes / 2 >= most_extent(known, known->axis))
         lanes /= 2;
     while (lanes * d.local_bytes > MAX_LOCAL_BYTES)
         lanes /= 2;
-    return lanes == known->lanes ? known : find_facts(arena, task, lanes, known->axis);
+    known = lanes == known->lanes ? known : find_facts(arena, task, lanes, known->axis);
+    return g->fixed_lanes ? known : fit_blocks(arena, known);
 }
 
 bool has_tail(const facts *known)

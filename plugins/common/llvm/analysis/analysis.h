@@ -37,6 +37,7 @@ void find_shape(analysis *a, tinct_ref at);
 /* Whether a linear value cannot wrap between one lane and the next. */
 bool is_steady(const facts *known, tinct_ref value);
 
+bool is_whole_vectors(const analysis *a, const fact *f);
 bool is_widening(const analysis *a, const tinct_inst *inst);
 
 /* Adds the constraints that keep a value from wrapping along a row. */

@@ -37,6 +37,7 @@ static void copy_shape(fact *to, const fact *from)
     to->shape = from->shape;
     to->stride = from->stride;
     to->likely = from->likely;
+    to->aligned = from->aligned;
 }
 
 /* For a value that starts out as `first` and then goes its own way in each lane. */
@@ -85,7 +86,10 @@ static void visit_pure(analysis *a, tinct_ref at)
     if (f->same != TINCT_NO_REF)
         copy_shape(f, &a->of[f->same]);
     else if (inst->op == TINCT_OP_INDEX && inst->index == a->known->axis && a->known->lanes > 1)
-        copy_shape(f, &(fact){.shape = SHAPE_LINEAR, .stride = 1});
+        copy_shape(f, &(fact){.shape = SHAPE_LINEAR,
+                              .stride = 1,
+                              .aligned = is_whole_vectors(
+                                  a, &a->of[a->known->loop->args[2 * (size_t)inst->index]])});
     else if (inst->arg_count)
         find_shape(a, at);
     if (is_constant(f))
@@ -132,6 +136,7 @@ static void visit_for(analysis *a, tinct_ref at)
         copy_shape(f, first);
     else
         vary_from(f, first);
+    f->aligned = false;
 }
 
 static void visit_jump(analysis *a, tinct_ref at)

@@ -113,8 +113,31 @@ static void find_stride(analysis *a, tinct_ref at, const fact *x, const fact *y)
         guess_stride(a, result, inst->op, x, y);
 }
 
+bool is_whole_vectors(const analysis *a, const fact *f)
+{
+    return is_constant(f) && f->range.low % a->known->lanes == 0;
+}
+
+/* An aligned vector never straddles a block of whole vectors, which is how blocked layouts divide.
+ */
+static bool stays_in_block(const analysis *a, tinct_ref at)
+{
+    const tinct_inst *inst = &a->body[at];
+    bool divides = inst->op == TINCT_OP_DIV || inst->op == TINCT_OP_MOD;
+    if (!divides || !a->of[inst->args[0]].aligned || !is_whole_vectors(a, &a->of[inst->args[1]]) ||
+        a->of[inst->args[1]].range.low <= 0)
+        return false;
+    fact *result = &a->of[at];
+    result->aligned = inst->op == TINCT_OP_MOD;
+    result->level = LEVEL_BODY; /* it does not keep its stride along the row */
+    give_stride(result, result->aligned, true);
+    return true;
+}
+
 void find_shape(analysis *a, tinct_ref at)
 {
+    if (stays_in_block(a, at))
+        return;
     const tinct_inst *inst = &a->body[at];
     fact *result = &a->of[at];
     for (uint32_t k = 0; k < inst->arg_count; k++)
@@ -127,6 +150,7 @@ void find_shape(analysis *a, tinct_ref at)
         !tinct_type_is_integer(a->body[last].type) || !has_stride(x) || !has_stride(y))
         return;
     find_stride(a, at, x, y);
+    result->aligned = inst->op == TINCT_OP_ADD && x->aligned && is_whole_vectors(a, y);
 
     /* It is computed from lane 0, which may lie where the operands' ranges do not hold. */
     if (result->shape == SHAPE_UNIFORM)

@@ -38,6 +38,7 @@ typedef struct fact {
     int64_t stride;
     bool exact;      /* the arithmetic that makes it never wraps */
     bool likely;     /* it varies, but usually has this stride, as a clamped index does */
+    bool aligned;    /* its stride is 1, and lane 0 holds a multiple of the number of lanes */
     bool one_period; /* a `mod` whose dividend is one divisor too large */
     bool streams;    /* a load that moves on by one cell in each round of its loop */
     bool masked;     /* a region that lanes enter or leave separately; a jump or `set` in one */
