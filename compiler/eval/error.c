@@ -24,6 +24,8 @@ const char *locate(evaluator *ev, frame *in, position *at)
 {
     for (; in && in->is_prelude && in->called_at.source; in = in->caller)
         *at = in->called_at;
+    if (in && in->is_prelude && in->function && !ev->draft) /* a host made the call itself */
+        *at = (position){0};
     return in ? trace_of(ev, in) : "";
 }
 

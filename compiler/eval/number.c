@@ -93,8 +93,8 @@ static big integer_binary(evaluator *ev, operator_kind op, big a, big b)
 
 static double real_binary(evaluator *ev, operator_kind op, double a, double b)
 {
-    /* A kernel's constants divide as its variables would. */
-    if (op >= OPERATOR_DIV && op <= OPERATOR_MOD && b == 0 && !ev->draft)
+    /* A kernel's constants divide as its variables would, and so do a host's vectors. */
+    if (op >= OPERATOR_DIV && op <= OPERATOR_MOD && b == 0 && !ev->draft && !ev->compiler->host)
         fail_with(ev, ERROR_VALUE, "division by zero");
     double rest = op == OPERATOR_FLOORDIV || op == OPERATOR_MOD ? fmod(a, b) : 0;
     rest += rest != 0 && (rest < 0) != (b < 0) ? b : 0;

@@ -113,10 +113,13 @@ static value filled_leaf(evaluator *ev, data_leaf at, uint32_t number, const voi
     return cast_number(ev, *(const value *)filler, at.type);
 }
 
-/* A number fills a member, and a member that is left out is zero. */
+/* A member that is left out is zero. A number fills a tensor, and is the first member of a struct.
+ */
 static value convert_member(evaluator *ev, value v, const data_type *type)
 {
     v = v.kind ? read_value(ev, v) : make_integer(0);
+    if (is_number(v) && type->kind == DATA_STRUCT && type->member_count)
+        return apply_to(ev, make_type(type), &v, 1);
     return is_number(v) ? build_value(ev, type, filled_leaf, &v) : convert_value(ev, v, type);
 }
 
@@ -184,7 +187,7 @@ value convert_value(evaluator *ev, value v, const data_type *type)
 
 void append_leaves(evaluator *ev, value list, value v)
 {
-    v = read_value(ev, v);
+    v = v.kind == VALUE_HOST ? as_tensor(ev, v) : read_value(ev, v);
     if (!is_compound(v) && !is_sequence(v)) {
         append_item(ev, list, v);
         return;

@@ -43,7 +43,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tinct import algorithms, math, tools, types
+    from tinct import algorithms, aot, math, tools, types
+
+# fmt: off
+__all__ = [
+    "Field", "Matrix", "MatrixField", "MatrixNdarray", "Mesh", "Ndarray", "Runtime", "SNode", "ScalarField",
+    "ScalarNdarray", "Struct", "StructField", "TaichiAssertionError", "TaichiCompilationError", "TaichiIndexError",
+    "TaichiNameError", "TaichiRuntimeError", "TaichiRuntimeTypeError", "TaichiSyntaxError", "TaichiTypeError",
+    "Texture", "Vector", "VectorNdarray", "data_oriented", "dataclass", "f16", "f32", "f64", "func", "i16", "i32",
+    "i64", "i8", "init", "kernel", "ndarray", "pyfunc", "real_func", "reset", "sync", "u1", "u16", "u32", "u64", "u8",
+    "algorithms", "aot", "math", "tools", "types",
+]
+# fmt: on
 
 __version__ = tuple(map(int, _native.version.split(".")))
 
@@ -52,8 +63,8 @@ cpu = x64 = x86_64 = arm64 = "cpu"
 cuda, amdgpu, vulkan, metal, opengl, gles, dx11, dx12 = "cuda amdgpu vulkan metal opengl gles dx11 dx12".split()
 gpu = [cuda, amdgpu]
 
-GUI = _Absent("GUI", "it has no windows; show to_numpy() with another library, or save it with ti.tools.imwrite")
-ui = _Absent("ui", "it has no windows; show to_numpy() with another library, or save it with ti.tools.imwrite")
+_NO_WINDOWS = "it has no windows; show to_numpy() with another library, or save it with ti.tools.imwrite"
+GUI, ui = _Absent("GUI", _NO_WINDOWS), _Absent("ui", _NO_WINDOWS)
 linalg = _Absent("linalg", "pass NumPy arrays to scipy.sparse, which takes no copy")
 graph = _Absent("graph", "launches are cheap without one, and ti.aot exports kernels")
 

@@ -30,7 +30,7 @@ _BUILTINS = "abs all any bool divmod float int len max min pow print range sum".
 _FUNCTIONS = {id(getattr(builtins, name)): ("name", "", name) for name in _BUILTINS}
 _FUNCTIONS |= {id(each): ("name", "ti.", each.__name__) for each in (Matrix, Vector, Struct)}
 
-_ITERABLES = (
+_ITERABLES: Any = (
     zip,
     enumerate,
     reversed,

@@ -57,7 +57,7 @@ class Storage(_native.Storage):
         if not isinstance(arr, np.ndarray | np.generic):
             raise TypeError(f"from_numpy takes a NumPy array, not {type(arr).__name__}")
         outer, inner = arr.shape[: len(self.shape)], arr.shape[len(self.shape) :]
-        if outer != self.shape or _squeezed(inner) != _squeezed(self.element_shape):
+        if outer != self.shape or (inner != self.element_shape and not _same_vector(inner, self.element_shape)):
             raise ValueError(f"from_numpy needs an array of shape {wanted}, not {arr.shape}")
         self._write(np.ascontiguousarray(arr, _numpy_type(self._element)))
 
@@ -98,8 +98,9 @@ class Storage(_native.Storage):
         raise NotImplementedError("only a kernel can loop over a field or an ndarray; in Python, use to_numpy()")
 
 
-def _squeezed(shape: tuple[int, ...]) -> list[int]:
-    return [extent for extent in shape if extent != 1]
+def _same_vector(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
+    """A vector may come as a row or as a column."""
+    return bool(a and b) and [extent for extent in a if extent != 1] == [extent for extent in b if extent != 1]
 
 
 def _map_leaves(convert: Any, contents: Any) -> Any:
@@ -155,7 +156,7 @@ class ScalarField(Field):
 
 
 class MatrixField(Field, Compound):
-    def to_numpy(self, keep_dims: bool = False, dtype: Any = None) -> Any:
+    def to_numpy(self, keep_dims: bool = False, dtype: Any = None) -> Any:  # type: ignore[override]
         contents = super().to_numpy(dtype)
         n, m = self._element.n, self._element.m
         return contents.reshape(self.shape + ((n, m) if keep_dims or m > 1 else (n,)))

@@ -7,6 +7,8 @@ and repeats that when it is used. So whatever the evaluator has, Python has.
 
 from __future__ import annotations
 
+from functools import reduce
+
 from tinct.lib._native import Handle, evaluate
 
 TYPE_CHECKING = False
@@ -93,6 +95,25 @@ class Opaque:
         return iter(items)
 
 
+# As in Taichi, these functions of `ti` are NumPy's when they are given its arrays.
+_UFUNCS = {name: name for name in "abs ceil cos exp floor log sin sqrt tan tanh".split()}
+_UFUNCS |= {"acos": "arccos", "asin": "arcsin", "atan2": "arctan2", "max": "maximum", "min": "minimum"}
+_UFUNCS |= {"pow": "power", "round": "rint"}
+
+
+def _are_arrays(args: tuple[object, ...]) -> bool:
+    return any(type(each).__name__ == "ndarray" for each in args) and not any(
+        isinstance(each, Arithmetic) for each in args
+    )
+
+
+def _apply_ufunc(name: str, args: tuple[object, ...]) -> Any:
+    import numpy as np
+
+    ufunc = getattr(np, name)
+    return reduce(ufunc, args) if ufunc.nin == 2 else ufunc(*args)
+
+
 class Term(Opaque, Described):
     """A function, a constant or an annotation of the language, such as ti.sqrt, ti.ij or ti.template()."""
 
@@ -105,6 +126,8 @@ class Term(Opaque, Described):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._parts[0] == "attribute":
             return evaluate("call_method", *self._parts[1:], args, kwargs)
+        if self._parts[0] == "name" and self._parts[-1] in _UFUNCS and _are_arrays(args):
+            return _apply_ufunc(_UFUNCS[self._parts[-1]], args)
         return evaluate("call", self, args, kwargs)
 
     def __repr__(self) -> str:

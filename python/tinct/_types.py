@@ -30,6 +30,9 @@ class Type(Described):
     def __hash__(self) -> int:
         return hash(self._key())
 
+    def __deepcopy__(self, memo: object) -> Type:
+        return self
+
     def ndarray(self, shape: Any, needs_grad: bool = False) -> Ndarray:
         from tinct._storage import ndarray
 
@@ -134,7 +137,8 @@ class StructType(Type):
         return tuple(self.members.items()), self._scope
 
     def __getattr__(self, name: str) -> Any:
-        return self.methods.get(public(name, self)) or super().__getattr__(name)
+        public(name, self)
+        return self.methods.get(name) or super().__getattr__(name)
 
     def __instancecheck__(self, value: object) -> bool:
         from tinct._struct import Struct

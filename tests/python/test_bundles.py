@@ -5,7 +5,6 @@ import subprocess
 
 import numpy as np
 import pytest
-
 import tinct as ti
 
 TINCT = os.path.join(os.path.dirname(ti.__file__), "bin", "tinct")

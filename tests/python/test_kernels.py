@@ -7,7 +7,6 @@ import math
 
 import numpy as np
 import pytest
-
 import tinct as ti
 
 vec3 = ti.types.vector(3, ti.f32)

@@ -9,7 +9,6 @@ import time
 
 import numpy as np
 import pytest
-
 import tinct as ti
 
 

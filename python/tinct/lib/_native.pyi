@@ -3,9 +3,8 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-from typing_extensions import Self
-
 from tinct._runtime import Runtime
+from typing_extensions import Self
 
 chosen: ContextVar[Runtime]
 version: str
