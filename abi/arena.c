@@ -7,7 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALLEST_BLOCK = 8 << 10, LARGEST_BLOCK = 1 << 20 };
+/* With 1, each allocation is a block of its own, which a sanitizer can guard and a test can fail.
+ */
+#ifndef TINCT_ARENA_BLOCK
+#define TINCT_ARENA_BLOCK (1 << 20)
+#endif
+
+enum { LARGEST_BLOCK = TINCT_ARENA_BLOCK, SMALLEST_BLOCK = LARGEST_BLOCK / 128 };
 
 struct tinct_arena_block {
     struct tinct_arena_block *next;
