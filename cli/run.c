@@ -14,7 +14,10 @@ static const char HELP[] =
     "what they return.\n\n"
     "A CALL is a kernel with any arguments: step, or 'scale(2.5, by=3)'.\n"
     "CALL:N repeats it, and CALL,CALL:N repeats several in turn: "
-    "scatter,gather:500.\n\n" COMMON_HELP
+    "scatter,gather:500.\n"
+    "step.grad is a gradient. Between @tape=LOSS and @end, the calls are recorded and then\n"
+    "differentiated; between @forward=FIELD and @end they also compute tangents.\n\n" COMMON_HELP
+    "      --check-gradient FIELD   compare its gradient with finite differences, at each @end\n"
     "      --load FIELD=FILE.npy    fill a field before the first call\n"
     "      --save FIELD=FILE        write a field after the last call, as .npy or .png\n"
     "      --record TRACE           write all that happens to a file, for 'tinct replay'\n"
@@ -22,7 +25,8 @@ static const char HELP[] =
 
 typedef struct step {
     const char *text;
-    tinct_call call;
+    tinct_call call; /* with no kernel, it is a mark */
+    tape_mark mark;
     bool queued, compiled;
 } step;
 
@@ -38,7 +42,9 @@ typedef struct session {
     const char *path, *timings_path, *trace_path;
     transfer *transfers;
     batch *batches;
-    size_t transfer_count, batch_count;
+    const char **checked_names;
+    tinct_array **checked;
+    size_t transfer_count, batch_count, checked_count;
     tinct_runtime *runtime;
     output timings;
     progress progress;
@@ -135,7 +141,7 @@ static void compile_ahead(const session *self, const batch *from, step *first)
     for (const batch *next = from; next < self->batches + self->batch_count; next++) {
         step *each = next == from ? first : next->steps;
         for (; next->repeats && each < next->steps + next->count; each++) {
-            if (interrupted || (timed && is_repeat(self, each)))
+            if (interrupted || !each->call.kernel || (timed && is_repeat(self, each)))
                 return;
             tinct_kernel_prepare_ahead(each->call.kernel, each->call.arguments, each->call.count);
             each->queued = true;
@@ -149,7 +155,7 @@ static void compile_ahead(const session *self, const batch *from, step *first)
 static bool run_step(session *self, const batch *within, step *next)
 {
     const tinct_call *call = &next->call;
-    const tinct_data_type *type = tinct_kernel_describe(call->kernel)->result;
+    const tinct_data_type *type = call->kernel ? tinct_kernel_describe(call->kernel)->result : NULL;
     void *result = type ? allocate(type->size, 1) : NULL;
     tinct_status status = TINCT_OK;
     if (!next->compiled && !next->queued)
@@ -157,7 +163,9 @@ static bool run_step(session *self, const batch *within, step *next)
     if (!next->compiled)
         status = tinct_kernel_prepare(call->kernel, call->arguments, call->count);
     next->compiled = true;
-    if (!status && !interrupted)
+    if (!call->kernel)
+        status = tape_run(&next->mark, self->runtime, self->checked, self->checked_count);
+    else if (!status && !interrupted)
         status =
             tinct_launch(call->kernel, call->arguments, call->count, result, type ? type->size : 0);
     if (!status && self->timings.stream)
@@ -197,6 +205,28 @@ static void print_output(void *user, const char *text, size_t size)
     funlockfile(stdout);
 }
 
+/* A tape chooses what to compile, so nothing on one is compiled ahead. */
+static bool parse_calls(session *self, tinct_module *module)
+{
+    bool taped = false;
+    for (batch *next = self->batches; next < self->batches + self->batch_count; next++) {
+        bool taped_before = taped;
+        for (step *each = next->steps; each < next->steps + next->count; each++) {
+            if (*each->text == '@'
+                    ? !tape_parse(&each->mark, each->text, module, &taped)
+                    : !succeeded(tinct_module_parse_call(module, each->text, &each->call)))
+                return false;
+            each->compiled = taped || !each->call.kernel;
+        }
+        if (taped != taped_before && next->repeats != 1)
+            return complain("calls that repeat must hold all of a tape, or lie within one");
+    }
+    for (size_t k = 0; k < self->checked_count; k++)
+        if (!tape_find_checked(module, self->checked_names[k], &self->checked[k]))
+            return false;
+    return !taped || complain("a tape needs its @end");
+}
+
 /* Every mistake that can be found before the first call is. */
 static bool set_up(session *self)
 {
@@ -210,10 +240,8 @@ static bool set_up(session *self)
         return false;
     if (!succeeded(tinct_module_load(self->runtime, self->path, self->common.defines, &module)))
         return false;
-    for (batch *next = self->batches; next < self->batches + self->batch_count; next++)
-        for (step *each = next->steps; each < next->steps + next->count; each++)
-            if (!succeeded(tinct_module_parse_call(module, each->text, &each->call)))
-                return false;
+    if (!parse_calls(self, module))
+        return false;
     for (size_t k = 0; k < self->transfer_count; k++)
         if (!transfer_before(&self->transfers[k], module))
             return false;
@@ -242,6 +270,7 @@ static int run(session *self)
 static int parse_and_run(session *self, int argc, char **argv)
 {
     static const struct option options[] = {COMMON_OPTIONS,
+                                            {"check-gradient", required_argument, NULL, 'g'},
                                             {"load", required_argument, NULL, 'l'},
                                             {"record", required_argument, NULL, 'r'},
                                             {"save", required_argument, NULL, 's'},
@@ -251,6 +280,8 @@ static int parse_and_run(session *self, int argc, char **argv)
     while ((option = next_option(argc, argv, "", options, HELP, &self->common)) >= 0) {
         if (option == 't')
             self->timings_path = optarg;
+        else if (option == 'g')
+            self->checked_names[self->checked_count++] = optarg;
         else if (option == 'r')
             self->trace_path = optarg;
         else if (!transfer_parse(&self->transfers[self->transfer_count++], optarg, option == 's'))
@@ -276,12 +307,16 @@ static int parse_and_run(session *self, int argc, char **argv)
 int run_main(int argc, char **argv)
 {
     session self = {.transfers = allocate(argc, sizeof(transfer)),
-                    .batches = allocate(argc, sizeof(batch))};
+                    .batches = allocate(argc, sizeof(batch)),
+                    .checked_names = allocate(argc, sizeof(char *)),
+                    .checked = allocate(argc, sizeof(tinct_array *))};
     int status = parse_and_run(&self, argc, argv);
     for (size_t k = 0; k < self.batch_count; k++)
         free(self.batches[k].steps);
     free(self.batches);
     free(self.transfers);
+    free(self.checked_names);
+    free(self.checked);
     free(self.common.defines);
     return status;
 }

@@ -3,6 +3,7 @@
 #define TINCT_CLI_RUN_H
 
 #include "cli.h"
+#include "tinct/gradients.h"
 
 /* transfers.c */
 
@@ -19,6 +20,20 @@ bool transfer_parse(transfer *self, char *text, bool save);
 /* Loads; or checks that saving can work, so that a long run does not end in a mistake. */
 bool transfer_before(transfer *self, tinct_module *module);
 bool transfer_after(const transfer *self);
+
+/* tapes.c */
+
+/* A CALL that starts with `@`. */
+typedef struct tape_mark {
+    bool ends;
+    tinct_tape_options options;
+} tape_mark;
+
+/* `open` says whether a tape is open before the call, and then after it. */
+bool tape_parse(tape_mark *self, const char *text, tinct_module *module, bool *open);
+bool tape_find_checked(tinct_module *module, const char *name, tinct_array **field);
+tinct_status tape_run(const tape_mark *self, tinct_runtime *runtime, tinct_array *const *checked,
+                      size_t count);
 
 /* progress.c */
 

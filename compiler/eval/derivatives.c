@@ -228,10 +228,11 @@ static value with_derivative(evaluator *ev, const builtin_call *call)
                                             : call->args[0];
 }
 
+/* The variant asks whether it goes beyond marking, to computing derivatives. */
 static value is_deriving(evaluator *ev, const builtin_call *call)
 {
-    (void)call;
-    return make_bool(ev->draft && ev->draft->deriving);
+    const deriving *state = ev->draft ? ev->draft->deriving : NULL;
+    return make_bool(state && (!call->variant || state->job.mode != MODE_RECORD));
 }
 
 static value do_nothing(evaluator *ev, const builtin_call *call)
@@ -276,6 +277,7 @@ const builtin derivative_builtins[] = {
     {"ti.ad.no_grad", "func", replace_gradient, true},
     {"ti.ad.grad_for", "primal", grad_for, 0},
     {"ti._with_derivative", "value carrier", with_derivative, 0},
-    {"ti._is_deriving", "", is_deriving, 0},
+    {"ti._is_deriving", "", is_deriving, false},
+    {"ti._computes_derivatives", "", is_deriving, true},
     {0},
 };

@@ -23,11 +23,15 @@ def _is_double(x: float) -> bool:
     return ti._bits(ti._dtype(x)) == 64
 
 
+def _constant(x: ti.Matrix) -> ti.Matrix:
+    return ti._with_derivative(x, 0)
+
+
 def _normalised(A: ti.Matrix, dt: type) -> tuple[ti.Matrix, float]:
     """A matrix whose squares stay in range, and the power of two that multiplies it into A."""
     real, integer, digits, bias = (ti.f64, ti.i64, 52, 1023) if ti._bits(dt) == 64 else (ti.f32, ti.i32, 23, 127)
     A = A.cast(real)
-    exponent = ti.min(ti.max(ti.bit_cast(ti.abs(A).max(), integer) >> digits, 1), 2 * bias - 1)
+    exponent = ti.min(ti.max(ti.bit_cast(ti.abs(_constant(A)).max(), integer) >> digits, 1), 2 * bias - 1)
     shrink = ti.bit_cast(ti.cast((2 * bias - exponent) << digits, integer), real)
     return A * shrink, ti.bit_cast(ti.cast(exponent << digits, integer), real)
 
@@ -72,6 +76,57 @@ def _swap_if(swap: bool, items: list[ti.Vector], p: int, q: int, turn: bool = Fa
 def _diagonalise2(S: ti.Matrix) -> tuple[list[float], list[ti.Vector]]:
     c, s, t = _jacobi(S[0, 0], S[1, 1], S[0, 1])
     return [S[0, 0] - t * S[0, 1], S[1, 1] + t * S[0, 1]], [ti.Vector([c, -s]), ti.Vector([s, c])]
+
+
+# Derivatives. Those of the iterations would be slow, and wrong where values repeat, so each decomposition is computed
+# from a constant and then given its derivative in closed form: as a carrier, which is linear in the matrix.
+
+
+def _least_gap(x: float) -> float:
+    """The root of a rounding error in a normalised matrix."""
+    return 2.0**-26 if _is_double(x) else 2.0**-12
+
+
+def _separated(values: list[float], step: int) -> list[float]:
+    """Moves sorted values a little apart, the way that `step` says they go.
+
+    Where two are equal their vectors have no derivative, though a function of the matrix has. This is how the
+    difference of that function between them, over the gap, comes out as its limit.
+    """
+    if not ti._computes_derivatives():
+        return values
+    gap, (before, after) = step * _least_gap(values[0]), (ti.min, ti.max)[::step]
+    return [before(values[0], values[1] - gap), values[1]] + [after(last, values[1] + gap) for last in values[2:]]
+
+
+def _over(numerator: float, gap: float) -> float:
+    size = ti.max(ti.abs(gap), 0.5 * _least_gap(gap))
+    return numerator * (ti.select(gap < 0, -1, 1) / size)
+
+
+def _skew(side: int, above: object) -> ti.Matrix:
+    upper = {(i, j): above(i, j) for i, j in _PAIRS if j < side}
+    return ti.Matrix([[upper.get((i, j), 0) - upper.get((j, i), 0) for j in range(side)] for i in range(side)])
+
+
+def _twist(P: ti.Matrix, sigma: list[float]) -> ti.Matrix:
+    """How fast U turns against V, where P is the change of the matrix between the two bases."""
+    return _skew(P.n, lambda i, j: _over(P[i, j] - P[j, i], sigma[i] + sigma[j]))
+
+
+def _derive_svd(A: ti.Matrix, U: ti.Matrix, sigma: list[float], V: ti.Matrix) -> tuple:
+    sigma = _separated(sigma, -1)
+    P = U.transpose() @ A @ V
+    turn, twist = _skew(A.n, lambda i, j: _over(P[i, j] + P[j, i], sigma[j] - sigma[i])), _twist(P, sigma)
+    sigma = [ti._with_derivative(value, P[i, i]) for i, value in enumerate(sigma)]
+    return ti._with_derivative(U, U @ (0.5 * (turn + twist))), sigma, ti._with_derivative(V, V @ (0.5 * (turn - twist)))
+
+
+def _derive_sym_eig(A: ti.Matrix, values: list[float], V: ti.Matrix) -> tuple[list[float], ti.Matrix]:
+    values = _separated(values, -1 if A.n == 2 else 1)
+    P = V.transpose() @ ti.Matrix([[A[min(i, j), max(i, j)] for j in range(A.n)] for i in range(A.n)]) @ V
+    turn = _skew(A.n, lambda i, j: _over(P[i, j], values[j] - values[i]))
+    return [ti._with_derivative(value, P[i, i]) for i, value in enumerate(values)], ti._with_derivative(V, V @ turn)
 
 
 # Singular values.
@@ -153,7 +208,9 @@ def svd(A: ti.Matrix, dt: type | None = None) -> tuple[ti.Matrix, ti.Matrix, ti.
     """
     dt = _result_type(A, dt, "svd", (2, 3))
     A, scale = _normalised(A, dt)
-    U, sigma, V = _svd2(A) if A.n == 2 else _svd3(A)
+    U, sigma, V = (_svd2 if A.n == 2 else _svd3)(_constant(A))
+    if ti._is_deriving():
+        U, sigma, V = _derive_svd(A, U, sigma, V)
     return U.cast(dt), _diagonal([value * scale for value in sigma], dt), V.cast(dt)
 
 
@@ -164,9 +221,12 @@ def polar_decompose(A: ti.Matrix, dt: type | None = None) -> tuple[ti.Matrix, ti
     if A.n == 2:
         R, S = _polar2(A)
     else:
-        U, sigma, V = _svd3(A)
+        U, sigma, V = _svd3(_constant(A))
         R = U @ V.transpose()
         S = ti.Matrix.cols([sigma[j] * V[:, j] for j in range(3)]) @ V.transpose()
+        if ti._is_deriving():
+            R = ti._with_derivative(R, U @ _twist(U.transpose() @ A @ V, sigma) @ V.transpose())
+            S = ti._with_derivative(S, R.transpose() @ A)
     return R.cast(dt), (S * scale).cast(dt)
 
 
@@ -195,19 +255,22 @@ def sym_eig(A: ti.Matrix, dt: type | None = None) -> tuple[ti.Vector, ti.Matrix]
     dt = _result_type(A, dt, "sym_eig", (2, 3))
     A, scale = _normalised(A, dt)
     if A.n == 2:
-        values, v = _diagonalise2(A)
+        values, v = _diagonalise2(_constant(A))
         swap = values[0] <= values[1]
         _swap_if(swap, values, 0, 1)
         _swap_if(swap, v, 0, 1)
         v = [ti.select(v[0][0] < 0, -v[0], v[0]), ti.select(v[1][0] > 0, -v[1], v[1])]
     else:
-        S, V = _converge(_sweep_symmetric, A)
+        S, V = _converge(_sweep_symmetric, _constant(A))
         values, v = [S[i, i] for i in range(3)], _columns(V)
         for p, q in _PAIRS:
             swap = values[p] > values[q]
             _swap_if(swap, values, p, q)
             _swap_if(swap, v, p, q)
-    return (ti.Vector(values) * scale).cast(dt), ti.Matrix.cols(v).cast(dt)
+    V = ti.Matrix.cols(v)
+    if ti._is_deriving():
+        values, V = _derive_sym_eig(A, values, V)
+    return (ti.Vector(values) * scale).cast(dt), V.cast(dt)
 
 
 def _eigenvector(A: ti.Matrix, real: float, imaginary: float, fallback: list[int]) -> ti.Vector:
