@@ -161,6 +161,9 @@ bool hosted_forget_stale(tinct_kernel *kernel)
 
 void hosted_destroy_kernel(tinct_kernel *kernel)
 {
+    for (kernel_mode mode = MODE_REVERSE; mode < MODE_COUNT; mode++)
+        if (kernel->derived[mode])
+            hosted_destroy_kernel(kernel->derived[mode]);
     tinct_module *module = kernel->module;
     runtime_lock(module->runtime);
     if (runtime_wait(module->runtime))

@@ -73,6 +73,10 @@ static bool pass_array(launch *self, uint32_t k)
     loan *borrowed = &self->loans[self->lent++];
     if (!borrow_array(self->session, object, borrowed))
         return false;
+    bool differentiates = self->info->mode == MODE_REVERSE || self->session->pinned;
+    if (borrowed->capsule && !borrow_gradient(self->session, object, differentiates, borrowed,
+                                              &self->loans[self->lent++]))
+        return false;
     const data_type *pattern = self->info->function->annotations[k].annotation->element;
     borrowed->view.element_rank =
         pattern && pattern->rank <= borrowed->view.rank ? pattern->rank : 0;
@@ -199,11 +203,11 @@ static PyObject *submit_for_result(const launch *self)
 static PyObject *run_launch(launch *self)
 {
     tinct_value values[FEW_ARGUMENTS];
-    loan loans[FEW_ARGUMENTS];
+    loan loans[2 * FEW_ARGUMENTS]; /* a tensor may bring its gradient */
     uint32_t count = self->info->parameter_count;
     bool few = count <= FEW_ARGUMENTS;
     self->values = few ? values : PyMem_New(tinct_value, count);
-    self->loans = few ? loans : PyMem_New(loan, count);
+    self->loans = few ? loans : PyMem_New(loan, 2 * (size_t)count);
     PyObject *result = !self->values || !self->loans ? PyErr_NoMemory()
                        : pass_arguments(self)        ? submit_for_result(self)
                                                      : NULL;

@@ -13,7 +13,7 @@ static PyObject *connect_bridge(PyObject *module, PyObject *bridge)
     } hooks[] = {HOOK(term_of),     HOOK(look_up),      HOOK(attribute),        HOOK(make_term),
                  HOOK(make_matrix), HOOK(make_struct),  HOOK(make_struct_type), HOOK(make_type),
                  HOOK(make_error),  HOOK(handle_class), HOOK(write_output),     HOOK(start),
-                 HOOK(as_number),   HOOK(as_capsule)};
+                 HOOK(as_number),   HOOK(as_capsule),   HOOK(gradient_of)};
     for (size_t k = 0; k < TINCT_COUNT(hooks); k++) {
         PyObject *hook = PyObject_GetAttrString(bridge, hooks[k].name);
         if (!hook)
@@ -74,7 +74,8 @@ PyMODINIT_FUNC PyInit__native(void)
     for (size_t k = 0; module && k < TINCT_COUNT(types); k++)
         if (PyModule_AddType(module, types[k]) < 0)
             Py_CLEAR(module);
-    if (module && (PyModule_AddObjectRef(module, "chosen", package.chosen) < 0 ||
+    if (module && (PyModule_AddFunctions(module, gradient_functions) < 0 ||
+                   PyModule_AddObjectRef(module, "chosen", package.chosen) < 0 ||
                    PyModule_AddStringConstant(module, "version", tinct_version()) < 0))
         Py_CLEAR(module);
     return module;

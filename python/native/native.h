@@ -84,7 +84,7 @@ typedef struct handle {
 typedef struct package_state {
     PyObject *term_of, *look_up, *attribute, *make_term, *make_matrix, *make_struct, *make_type,
         *make_struct_type, *handle_class, *make_error, *write_output, *start, *as_number,
-        *as_capsule;
+        *as_capsule, *gradient_of;
     PyObject *chosen;   /* a context variable, for `with runtime:` */
     PyObject *fallback; /* the session of ti.init */
 } package_state;
@@ -197,6 +197,13 @@ int export_buffer(PyObject *storage, Py_buffer *buffer, int flags);
 void release_buffer(PyObject *storage, Py_buffer *buffer);
 PyObject *export_dlpack(PyObject *storage, PyObject *versioned);
 PyObject *dlpack_device(PyObject *storage, PyObject *unused);
+
+/* gradients.c */
+
+extern PyMethodDef gradient_functions[];
+
+/* Adds a tensor's `grad` to its loan. If that is `needed`, a tensor that requires one gets one. */
+bool borrow_gradient(session *borrower, PyObject *object, bool needed, loan *of, loan *borrowed);
 
 /* Whether this thread is running Python for a kernel that is being compiled. */
 static inline bool in_kernel(const session *self)

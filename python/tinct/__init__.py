@@ -43,7 +43,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tinct import algorithms, aot, math, tools, types
+    from tinct import ad, algorithms, aot, math, tools, types
 
 # fmt: off
 __all__ = [
@@ -68,7 +68,7 @@ GUI, ui = _Absent("GUI", _NO_WINDOWS), _Absent("ui", _NO_WINDOWS)
 linalg = _Absent("linalg", "pass NumPy arrays to scipy.sparse, which takes no copy")
 graph = _Absent("graph", "launches are cheap without one, and ti.aot exports kernels")
 
-_SUBMODULES = {"algorithms", "aot", "math", "tools", "types"}
+_SUBMODULES = {"ad", "algorithms", "aot", "math", "tools", "types"}
 
 
 def rgb_to_hex(c: Any) -> Any:

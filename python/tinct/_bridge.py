@@ -107,6 +107,15 @@ def as_capsule(array: Any) -> object:
         return array.__dlpack__()
 
 
+def gradient_of(tensor: Any, needed: bool) -> Any:
+    """None unless it is a tensor of PyTorch's, or the like, that requires one."""
+    if not getattr(tensor, "requires_grad", False):
+        return None
+    if tensor.grad is None and needed:
+        tensor.grad = tensor.detach().clone().zero_()
+    return tensor.grad
+
+
 def write_output(text: bytes) -> None:
     print(text.decode(errors="replace"), end="", flush=True)
 

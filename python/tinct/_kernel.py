@@ -151,6 +151,7 @@ class KernelDefinition(Definition):
     def __init__(self, function: Callable[..., Any], decorator: str = "kernel") -> None:
         super().__init__(function, decorator)
         self._kernels: dict[Runtime, object] = {}
+        self._derivatives: dict[str, Kernel] = {}
         self._memories: dict[Runtime, set[object]] = {}
         for name in self._parameters[self._is_method() :]:
             if name not in self._function.__annotations__:
@@ -200,7 +201,28 @@ class KernelDefinition(Definition):
 
     def attribute(self, name: str) -> Any:
         """An attribute of the kernel that Python does not know."""
-        raise AttributeError(f"a kernel has no attribute '{name}'")
+        if name not in ("grad", "dual"):
+            raise AttributeError(f"a kernel has no attribute '{name}'")
+        if name not in self._derivatives:
+            made = self._derivatives[name] = Kernel(Derivative(self, name == "dual"))
+            made.__name__ = f"{self._function.__name__}.{name}"
+        return self._derivatives[name]
+
+
+class Derivative:
+    """The definition of `kernel.grad` or `kernel.dual`."""
+
+    def __init__(self, primal: KernelDefinition, dual: bool) -> None:
+        self._primal, self._dual = primal, dual
+
+    def kernel_in(self, runtime: Runtime) -> object:
+        return _native.kernel_derivative(runtime, self._primal.kernel_in(runtime), self._dual)
+
+    def attribute(self, name: str) -> NoReturn:
+        raise AttributeError(f"the derivative of a kernel has no attribute '{name}'")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._primal, name)
 
 
 def kernel(fn: Callable[..., Any]) -> Kernel:

@@ -110,14 +110,14 @@ class Matrix(Arithmetic, Described, metaclass=Namespace):
         return str(self.to_numpy())
 
     @staticmethod
-    def ndarray(n: int, m: int, dtype: Any, shape: Any, needs_grad: bool = False) -> Ndarray:
-        return make_type(evaluate("type", dtype)._name, 2, n, m).ndarray(shape, needs_grad)
+    def ndarray(n: int, m: int, dtype: Any, shape: Any, needs_grad: bool = False, needs_dual: bool = False) -> Ndarray:
+        return make_type(evaluate("type", dtype)._name, 2, n, m).ndarray(shape, needs_grad, needs_dual)
 
 
 class Vector(Matrix):
     @staticmethod
-    def ndarray(n: int, dtype: Any, shape: Any, needs_grad: bool = False) -> Ndarray:  # type: ignore[override]
-        return make_type(evaluate("type", dtype)._name, 1, n, 1).ndarray(shape, needs_grad)
+    def ndarray(n: int, dtype: Any, shape: Any, needs_grad: bool = False, needs_dual: bool = False) -> Ndarray:  # type: ignore[override]
+        return make_type(evaluate("type", dtype)._name, 1, n, 1).ndarray(shape, needs_grad, needs_dual)
 
 
 def make_matrix(items: list[Any], ndim: int, m: int, scalar: str | None) -> Matrix:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tinct._elements import Place, element_at
-from tinct._errors import TaichiRuntimeError, UnsupportedError
+from tinct._errors import TaichiRuntimeError
 from tinct._matrix import Matrix
 from tinct._objects import CLASSES
 from tinct._terms import Expr, Term, public
@@ -180,7 +180,8 @@ class StructField(Field, Compound):
 
 
 class Ndarray(Storage):
-    grad = None
+    grad: Ndarray | None = None
+    dual: Ndarray | None = None
 
     def __deepcopy__(self, memo: object) -> Ndarray:
         with self._runtime:
@@ -213,12 +214,10 @@ class VectorNdarray(Ndarray, Compound):
     n: int
 
 
-def ndarray(dtype: Any, shape: Any, needs_grad: bool = False) -> Ndarray:
+def ndarray(dtype: Any, shape: Any, needs_grad: bool = False, needs_dual: bool = False) -> Ndarray:
     """An array of zeros that kernels take as an argument. Its memory goes when it does."""
     element = as_type(dtype)
     extents = tuple(shape) if hasattr(type(shape), "__len__") else (shape,)
-    if needs_grad:
-        raise UnsupportedError("an ndarray with gradients is not supported")
     if not all(hasattr(extent, "__index__") and extent >= 0 for extent in extents):
         raise TaichiRuntimeError(f"the shape of an ndarray is whole numbers, none negative, not {shape}")
     extents = tuple(map(int, extents))
@@ -233,6 +232,11 @@ def ndarray(dtype: Any, shape: Any, needs_grad: bool = False) -> Ndarray:
     else:
         made = StructNdarray._allocate(runtime, None, extents, 0, len(encode(runtime, element, 0)))
     made._element, made.shape = element, extents
+    described = dict(vars(made))
+    for name, wanted in ("grad", needs_grad), ("dual", needs_dual):
+        if wanted:
+            vars(made)[name] = _native.ndarray_derivative(made, name == "dual")
+            vars(vars(made)[name]).update(described)
     return made
 
 

@@ -33,10 +33,10 @@ class Type(Described):
     def __deepcopy__(self, memo: object) -> Type:
         return self
 
-    def ndarray(self, shape: Any, needs_grad: bool = False) -> Ndarray:
+    def ndarray(self, shape: Any, needs_grad: bool = False, needs_dual: bool = False) -> Ndarray:
         from tinct._storage import ndarray
 
-        return ndarray(self, shape, needs_grad)
+        return ndarray(self, shape, needs_grad, needs_dual)
 
 
 class DataType(Type):
