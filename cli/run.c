@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "run.h"
+#include "tinct/profile.h"
 #include "tinct/trace.h"
 
 static const char HELP[] =
@@ -20,6 +21,8 @@ static const char HELP[] =
     "      --check-gradient FIELD   compare its gradient with finite differences, at each @end\n"
     "      --load FIELD=FILE.npy    fill a field before the first call\n"
     "      --save FIELD=FILE        write a field after the last call, as .npy or .png\n"
+    "      --profile                show the time by kernel and task, and the memory by node\n"
+    "      --timeline FILE.json     write when each kernel and task ran, for Perfetto\n"
     "      --record TRACE           write all that happens to a file, for 'tinct replay'\n"
     "      --timings FILE           write a line of JSON for each call, with its seconds\n";
 
@@ -39,7 +42,8 @@ typedef struct batch {
 
 typedef struct session {
     common_options common;
-    const char *path, *timings_path, *trace_path;
+    const char *path, *timings_path, *trace_path, *timeline_path;
+    bool profiles;
     transfer *transfers;
     batch *batches;
     const char **checked_names;
@@ -238,6 +242,8 @@ static bool set_up(session *self)
     catch_interrupt(self->runtime);
     if (self->trace_path && !succeeded(tinct_record_start(self->runtime, self->trace_path)))
         return false;
+    if ((self->profiles || self->timeline_path) && !succeeded(tinct_profile_start(self->runtime)))
+        return false;
     if (!succeeded(tinct_module_load(self->runtime, self->path, self->common.defines, &module)))
         return false;
     if (!parse_calls(self, module))
@@ -248,6 +254,17 @@ static bool set_up(session *self)
     return !self->timings_path || output_open(&self->timings, self->timings_path);
 }
 
+/* To standard error, which leaves standard output to the results. */
+static bool show_profile(const session *self)
+{
+    tinct_profile *profile;
+    if (!succeeded(tinct_profile_create(self->runtime, &profile)))
+        return false;
+    fprintf(stderr, "%s\n%s", profile->time_table, profile->memory_table);
+    tinct_profile_destroy(profile);
+    return true;
+}
+
 static int run(session *self)
 {
     self->clock = seconds_now();
@@ -255,6 +272,10 @@ static int run(session *self)
     for (size_t k = 0; ran && !interrupted && k < self->transfer_count; k++)
         ok &= transfer_after(&self->transfers[k]);
     fflush(stdout);
+    if (ran && self->profiles)
+        ok &= show_profile(self);
+    if (ran && self->timeline_path)
+        ok &= succeeded(tinct_profile_save_timeline(self->runtime, self->timeline_path));
     if (self->timings.stream)
         ok &= output_close(&self->timings, ran);
     if (self->runtime)
@@ -272,6 +293,8 @@ static int parse_and_run(session *self, int argc, char **argv)
     static const struct option options[] = {COMMON_OPTIONS,
                                             {"check-gradient", required_argument, NULL, 'g'},
                                             {"load", required_argument, NULL, 'l'},
+                                            {"profile", no_argument, NULL, 'p'},
+                                            {"timeline", required_argument, NULL, 'T'},
                                             {"record", required_argument, NULL, 'r'},
                                             {"save", required_argument, NULL, 's'},
                                             {"timings", required_argument, NULL, 't'},
@@ -282,6 +305,10 @@ static int parse_and_run(session *self, int argc, char **argv)
             self->timings_path = optarg;
         else if (option == 'g')
             self->checked_names[self->checked_count++] = optarg;
+        else if (option == 'p')
+            self->profiles = true;
+        else if (option == 'T')
+            self->timeline_path = optarg;
         else if (option == 'r')
             self->trace_path = optarg;
         else if (!transfer_parse(&self->transfers[self->transfer_count++], optarg, option == 's'))
@@ -297,6 +324,8 @@ static int parse_and_run(session *self, int argc, char **argv)
     if (self->trace_path && has_extension(self->trace_path, ".py"))
         return usage_error(argv[0], "--record names a trace, and would replace %s",
                            self->trace_path);
+    if (self->timeline_path && !has_extension(self->timeline_path, ".json"))
+        return usage_error(argv[0], "--timeline takes FILE.json, not '%s'", self->timeline_path);
     self->path = argv[optind];
     for (int k = optind + 1; k < argc; k++)
         if (!parse_batch(&self->batches[self->batch_count++], argv[k]))

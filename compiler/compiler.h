@@ -23,6 +23,7 @@ typedef enum data_kind { DATA_SCALAR, DATA_TENSOR, DATA_STRUCT, DATA_TUPLE } dat
 typedef struct data_leaf {
     tinct_type type;
     uint32_t offset;
+    const struct quant_type *quant; /* how a field stores it in fewer bits; or NULL */
 } data_leaf;
 
 typedef struct data_member {
@@ -60,11 +61,28 @@ const char *data_name(tinct_arena *arena, const data_type *type);
 
 /* Fields. */
 
+/* A node, for reports. It takes `size` bytes, times the u32 at `counter` in its tree if that is not
+ * 0. */
+typedef struct node_info {
+    const char *name;
+    uint32_t depth;
+    bool has_blocks; /* which are what the counter counts */
+    uint64_t size, counter;
+} node_info;
+
 /* A tree of layout nodes, which is one buffer. Trees are numbered from 0 as they are completed. */
 typedef struct tree_info {
     uint32_t number;
     uint64_t size;
     bool destroyed;
+    uint32_t node_count;
+    const node_info *nodes; /* depth first */
+
+    /* A tree with sparse nodes grows as kernels need blocks, which they take from what is usable of
+     * its buffer. They count the bytes that they have taken in a u64 at the offset `cursor`. */
+    uint64_t capacity; /* 0 if it never grows */
+    uint64_t cursor;
+    uint64_t full; /* about what its blocks take when every cell is active */
 } tree_info;
 
 /* A level of a layout: it adds (index[axis] - origin[axis]) / divisor % extent * stride bytes. */
@@ -79,6 +97,9 @@ typedef struct plane_info {
     uint64_t offset; /* of the first element, in bytes */
     uint32_t digit_count;
     const layout_digit *digits; /* outermost first */
+
+    bool indirect; /* sparse or quantised: it has no digits, and only kernels can reach it */
+    struct placement *placement; /* the evaluator's own */
 } plane_info;
 
 /* The derivatives that a field or an array of floats may have: `x.grad` and `x.dual`. */
@@ -183,7 +204,14 @@ typedef struct kernel_slot {
 
 /* SITE_WRITE is no instruction's: it says where the primal of a rewinding kernel writes the field
  * `format`. */
-typedef enum site_kind { SITE_PRINT, SITE_ASSERT, SITE_INDEX, SITE_DIVISION, SITE_WRITE } site_kind;
+typedef enum site_kind {
+    SITE_PRINT,
+    SITE_ASSERT,
+    SITE_INDEX,
+    SITE_DIVISION,
+    SITE_MEMORY,
+    SITE_WRITE
+} site_kind;
 
 /* Follows the name of a field in the fault of a failed checksum. */
 #define OVERWRITTEN " was overwritten after"
@@ -289,6 +317,20 @@ tinct_status compiler_convert(compiler *self, uint32_t constant, const data_type
 tinct_status compiler_parse_call(compiler *self, const char *call, tinct_arena *arena,
                                  const kernel_info **kernel, const uint32_t **constants,
                                  tinct_error *error);
+
+/* The kernels that reach a field which has an indirect plane. An index is a vector of i64 with one
+ * number more than the field has axes, which is ignored. An array has the field's shape. */
+typedef enum accessor_kind {
+    ACCESSOR_GET,   /* (index) -> element */
+    ACCESSOR_SET,   /* (index, element) */
+    ACCESSOR_READ,  /* (array) */
+    ACCESSOR_WRITE, /* (array) */
+    ACCESSOR_FILL,  /* (element), in the active cells */
+    ACCESSOR_COUNT
+} accessor_kind;
+
+tinct_status compiler_accessor(compiler *self, const field_info *stored, accessor_kind kind,
+                               const kernel_info **kernel, tinct_error *error);
 
 /* Destroys the tree that holds this number, as FieldsBuilder's `destroy` does. */
 void compiler_destroy_tree(compiler *self, uint32_t tree);

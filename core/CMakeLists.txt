@@ -5,7 +5,8 @@ add_library(tinct SHARED
     arguments.c array.c array_arguments.c cache.c closure.c config.c devices.c discovery.c error.c
     export_source.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
     kernel.c launch.c module.c notes.c program.c runtime.c services.c staging.c system.c
-    top_level.c types.c view.c workers.c
+    indirect.c profile/memory.c profile/report.c profile/timing.c
+    top_level.c trees.c types.c view.c workers.c
     bundle/derivatives.c
     bundle/export.c bundle/kernels.c bundle/load.c bundle/manifest.c bundle/programs.c
     gradients/check.c gradients/derivatives.c gradients/record.c gradients/tape.c

@@ -300,6 +300,8 @@ static tinct_status touch(tinct_array *self, const int64_t *index, char *element
         }
         offset += (uint64_t)(index[axis] - low) * (uint64_t)self->strides[axis];
     }
+    if (self->indirect)
+        return indirect_touch(self, index, element, to_host);
     if (self->packed)
         return move(self, address_of(self) + offset, element, size, to_host);
     const data_type *type = self->field.type;

@@ -133,6 +133,20 @@ static void read_language(reader *self, const cJSON *section)
     }
 }
 
+static void read_sparse(reader *self, const cJSON *section)
+{
+    for (const cJSON *key = section->child; key; key = key->next) {
+        bool is_limit = !strcmp(key->string, "limit_mb");
+        if (!is_limit && strcmp(key->string, "headroom_mb") != 0)
+            REFUSE(self, "\"sparse\" has no setting \"%s\"; it has limit_mb and headroom_mb",
+                   key->string);
+        if (!cJSON_IsNumber(key) || key->valuedouble < 1 || key->valuedouble > 0x1p30)
+            REFUSE(self, "\"%s\" must be a number from 1 to 2^30", key->string);
+        *(is_limit ? &self->result->sparse.limit : &self->result->sparse.headroom) =
+            (uint64_t)key->valuedouble << 20;
+    }
+}
+
 /* Takes `value`, and puts it in place of what the section has under that key. */
 static void override(reader *self, cJSON *section, const char *key, cJSON *value)
 {
@@ -180,16 +194,19 @@ static void read_key(reader *self, const cJSON *key)
         self->result->folders.count = 0;
         each_string(self, key, add_folder);
     } else if (!cJSON_IsObject(key)) {
-        if (language || !strcmp(key->string, "cache"))
+        if (language || !strcmp(key->string, "cache") || !strcmp(key->string, "sparse"))
             REFUSE(self, "\"%s\" must be an object", key->string);
-        REFUSE(self,
-               "there is no setting \"%s\"; there are backend, plugin_path, language, cache, "
-               "and an object for each backend",
-               key->string);
+        REFUSE(
+            self,
+            "there is no setting \"%s\"; there are backend, plugin_path, language, cache, sparse, "
+            "and an object for each backend",
+            key->string);
     } else if (cJSON_GetArraySize(key) > MAX_KEYS) {
         REFUSE(self, "\"%s\" has more than %d keys", key->string, MAX_KEYS);
     } else if (language) {
         read_language(self, key);
+    } else if (!strcmp(key->string, "sparse")) {
+        read_sparse(self, key);
     } else {
         merge_section(self, key);
     }
@@ -300,7 +317,7 @@ static void read_layers(void *data)
 tinct_status settings_read(tinct_arena *arena, const tinct_options *options, settings *result)
 {
     const tinct_options none = {0};
-    *result = (settings){.language = DEFAULT_LANGUAGE_OPTIONS};
+    *result = (settings){.language = DEFAULT_LANGUAGE_OPTIONS, .sparse.headroom = 256 << 20};
     reader self = {.arena = arena, .options = options ? options : &none, .result = result};
     tinct_status status = attempt(arena, read_layers, &self);
     cJSON_Delete(self.layer);

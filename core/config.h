@@ -20,6 +20,9 @@ typedef struct settings {
     TINCT_LIST(plugin_section) sections;
     const char *cache; /* for tinct_open_request */
     language_options language;
+    struct {
+        uint64_t limit, headroom; /* in bytes; no limit is 0 */
+    } sparse;
 } settings;
 
 /* All that `result` points to is in `arena`. `options` may be NULL. */

@@ -16,7 +16,8 @@
 typedef struct program_source {
     const char *ir, *code; /* either may be NULL */
     size_t ir_size, code_size;
-    uint64_t hash[2]; /* of the IR */
+    uint64_t hash[2];       /* of the IR */
+    const tinct_ir *parsed; /* NULL unless it was just generated */
     const char *features;
     uint32_t result_size;
     bool draws; /* random numbers */
@@ -46,6 +47,8 @@ struct tinct_runtime {
     workers *workers;
     struct tape *_Atomic tape; /* the one that is open, or NULL */
     struct tape *held_tape;    /* the same, until it has been rewound */
+    struct profiler *profiler; /* NULL until it first profiles */
+    bool profiling;
     struct recorder *recorder; /* NULL unless it is recording */
     double timer_started;      /* by the host's clock; 0 if it has not been */
     LIST_HEAD(, tinct_module) modules;
@@ -54,7 +57,9 @@ struct tinct_runtime {
 };
 
 typedef struct tree {
+    const tree_info *info;
     tinct_buffer buffer;
+    uint64_t lent; /* the bytes of it that a trace knows of */
     bool allocated;
 } tree;
 
@@ -107,6 +112,8 @@ struct tinct_array {
     field_info field;
     uint32_t constant; /* 0 until it is first a template's argument */
     tinct_level **levels;
+    bool indirect;                           /* sparse or quantised */
+    tinct_kernel *accessors[ACCESSOR_COUNT]; /* then, those that it has needed */
 };
 
 /* A kernel compiled for one variant. Launches name it as their origin. */
@@ -121,6 +128,9 @@ typedef struct specialisation {
     bool draws;           /* random numbers */
     uint32_t recorded_as; /* its number in the trace, from 1; 0 if it is not there */
     bool stale;           /* it uses a tree that has been destroyed */
+    struct timer *timer;  /* the profiler's, both NULL until it needs them */
+    struct timed_kernel *timed;
+    bool grows; /* it uses a tree that can */
 } specialisation;
 
 /* One argument of the launch being made. */
@@ -260,6 +270,28 @@ compiler_services top_level_services(tinct_module *module);
 
 /* The caller frees `text`. This one needs no lock. */
 tinct_status read_source(const char *path, char **text, size_t *size);
+
+/* trees.c */
+
+tinct_status tree_allocate(tinct_runtime *runtime, const tree_info *info, tree *made);
+tinct_status tree_grow(tinct_runtime *runtime, tree *self, uint64_t size); /* to at least that */
+void tree_record(tinct_runtime *runtime, const tree *self);
+
+/* The bytes from its start that hold anything. It waits. */
+tinct_status tree_used(tinct_runtime *runtime, const tree *self, uint64_t *size);
+uint64_t tree_with_headroom(const tinct_runtime *runtime, const tree *self, uint64_t used);
+
+/* Before a launch: gives the trees that can grow room for new blocks, and sets their words. */
+tinct_status trees_lend(tinct_module *module, specialisation *chosen);
+
+/* indirect.c */
+
+bool field_is_indirect(const field_info *field);
+tinct_status field_accessor(tinct_module *module, const field_info *field, accessor_kind kind,
+                            tinct_kernel **kernel);
+const char *accessor_name(tinct_arena *arena, const char *field, accessor_kind kind); /* raises */
+tinct_status indirect_touch(tinct_array *self, const int64_t *index, void *element, bool to_host);
+tinct_status indirect_transfer(tinct_array *self, void *host, int64_t host_step, bool to_host);
 
 /* field.c */
 
@@ -403,6 +435,16 @@ tinct_status tape_launch(tinct_kernel *kernel, const tinct_value *arguments, siz
 /* Follows a write by the host, and takes the lock itself. The last two may be NULL. */
 tinct_status tape_write(tinct_array *target, const int64_t *index, tinct_array *source);
 void tape_lose(tinct_runtime *runtime, bool module); /* a module or a tree is going */
+
+/* profile/ */
+
+/* While profiling, gives a new specialisation a program for each task. A failure is only logged. */
+void profile_kernel(const tinct_kernel *kernel, specialisation *made, tinct_arena *scratch,
+                    const program_source *source);
+void profile_forget(tinct_runtime *runtime, specialisation *gone);
+tinct_status profile_launch(const tinct_kernel *kernel, specialisation *chosen,
+                            const tinct_launch_request *request);
+void profile_end(tinct_runtime *runtime);
 
 /* closure.c */
 

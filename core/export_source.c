@@ -187,16 +187,17 @@ static void describe_memory(void *data)
         const tree *from = &module->trees.items[k];
         if (!from->allocated)
             continue;
-        unsigned char *contents = tinct_alloc(&x->arena, from->buffer.size, 1);
-        tinct_status status =
-            runtime_read(module->runtime, contents, from->buffer.address, from->buffer.size);
-        if (status)
-            tinct_raise(&x->arena, status, "%s", tinct_last_error()->message);
-        trees[k] = (tinct_source_tree){from->buffer.size, contents};
+        uint64_t used;
+        raise_reported(&x->arena, tree_used(module->runtime, from, &used));
+        uint64_t size = tree_with_headroom(module->runtime, from, used); /* it cannot grow later */
+        unsigned char *contents = tinct_alloc(&x->arena, size, 1);
+        raise_reported(&x->arena,
+                       runtime_read(module->runtime, contents, from->buffer.address, used));
+        trees[k] = (tinct_source_tree){size, contents};
     }
     tinct_source_field *fields = TINCT_NEW(&x->arena, tinct_source_field, module->info.field_count);
     for (size_t k = 0; k < module->info.field_count; k++)
-        if (!field_check(module->info.fields[k]))
+        if (!field_check(module->info.fields[k]) && !module->info.fields[k]->indirect)
             fields[x->description.field_count++] =
                 describe_field(&x->arena, &module->info.fields[k]->field);
     x->description.trees = trees;

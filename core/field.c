@@ -84,8 +84,10 @@ static void describe(tinct_array *self)
                                              .shape = self->shape,
                                              .element_rank = type->rank,
                                              .record_size = record ? type->size : 0}};
-    view_measure(&self->info.form, self->strides, &self->info.size);
-    self->strided = find_strides(self);
+    if (view_measure(&self->info.form, self->strides, &self->info.size))
+        self->info.size = SIZE_MAX; /* a sparse field that no array could hold */
+    self->indirect = field_is_indirect(info);
+    self->strided = !self->indirect && find_strides(self);
     tinct_view view = self->info.form;
     view.strides = self->strides;
     self->packed = self->strided && view_is_packed(&view) && !has_padding(type);
@@ -212,6 +214,8 @@ tinct_status field_transfer(tinct_array *self, void *host, int64_t host_step, bo
     const data_type *type = self->field.type;
     if (to_host && has_padding(type))
         memset(host, 0, self->info.size);
+    if (self->indirect)
+        return indirect_transfer(self, host, host_step, to_host);
     tinct_status status = TINCT_OK;
     for (uint32_t k = 0; k < type->leaf_count && !status; k++)
         status = transfer_plane(self, k, (char *)host + type->leaves[k].offset, host_step, to_host);
@@ -250,6 +254,10 @@ static tinct_status place(tinct_array *self, uint32_t leaf, tinct_placement *pla
     if (leaf >= self->field.type->leaf_count)
         return report(TINCT_ERROR_ARGUMENT, "the field %s has no component %u", self->info.name,
                       leaf);
+    if (self->field.planes[leaf].indirect)
+        return report(TINCT_ERROR_UNSUPPORTED,
+                      "the field %s is sparse or quantised, so its elements have no fixed places",
+                      self->info.name);
     if (!self->levels && (status = attempt(&self->module->arena, publish_levels, self)))
         return status;
     const plane_info *plane = &self->field.planes[leaf];

@@ -44,8 +44,10 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
 
 void kernel_free(tinct_kernel *self)
 {
-    for (specialisation *each = self->specialisations; each; each = each->next)
+    for (specialisation *each = self->specialisations; each; each = each->next) {
+        profile_forget(self->module->runtime, each);
         program_release(self->module->runtime, each->program);
+    }
     closure_free(self);
 }
 
@@ -86,7 +88,9 @@ tinct_status kernel_generate(tinct_kernel *self, tinct_arena *scratch, program_s
         return bundle_instance(self, source, plan);
     tinct_ir *ir;
     tinct_status status = kernel_generate_ir(self, scratch, &ir, keep, plan);
-    return status ? status : program_describe(scratch, ir, source);
+    if (!status && !(status = program_describe(scratch, ir, source)))
+        source->parsed = ir;
+    return status;
 }
 
 typedef struct specialising {
@@ -121,6 +125,7 @@ static void make_specialisation(void *data)
         const tree *used = &module->trees.items[self->plan.slots[k].source];
         self->words[k] = (tinct_word){used->buffer.address, used->buffer.size};
         self->stale |= !used->allocated;
+        self->grows |= used->allocated && used->info->capacity;
     }
     job->made = self;
 }
@@ -137,8 +142,10 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
         status = attempt(&module->arena, make_specialisation, &job);
     if (!status)
         status = program_acquire(module->runtime, &job.source, self->info.name, &job.made->program);
-    if (!status)
+    if (!status) {
         record_kernel(self, job.made);
+        profile_kernel(self, job.made, &scratch, &job.source);
+    }
     tinct_arena_free(&scratch);
     *result = job.made;
     return status;

@@ -76,6 +76,8 @@ static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, vo
     }
     tinct_module *module = self->module;
     const tinct_runtime *runtime = module->runtime;
+    if (chosen->grows && trees_lend(module, chosen))
+        return tinct_last_error()->status;
     tinct_launch_request request = {.header = TINCT_HEADER(tinct_launch_request),
                                     .params = chosen->words,
                                     .results = result ? chosen->result : NULL,
@@ -84,8 +86,9 @@ static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, vo
                                     .counter = module->counter};
     if (chosen->draws && choose_counter(self, &request.counter))
         return TINCT_ERROR_ARGUMENT;
-    tinct_status status =
-        runtime->recorder ? record_launch(self, chosen, &request) : send(runtime, chosen, &request);
+    tinct_status status = runtime->profiling  ? profile_launch(self, chosen, &request)
+                          : runtime->recorder ? record_launch(self, chosen, &request)
+                                              : send(runtime, chosen, &request);
     if (status)
         return status;
     if (result)

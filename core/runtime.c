@@ -152,6 +152,7 @@ void tinct_runtime_destroy(tinct_runtime *runtime)
         return;
     tinct_tape_discard(runtime);
     record_stop(runtime);
+    profile_end(runtime);
     while (!LIST_EMPTY(&runtime->modules))
         module_free(LIST_FIRST(&runtime->modules));
     while (!LIST_EMPTY(&runtime->arrays))

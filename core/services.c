@@ -55,7 +55,8 @@ static tinct_status report_fault(const tinct_fault *fault)
 {
     static const char *const exceptions[] = {[SITE_ASSERT] = "AssertionError",
                                              [SITE_INDEX] = "IndexError",
-                                             [SITE_DIVISION] = "ZeroDivisionError"};
+                                             [SITE_DIVISION] = "ZeroDivisionError",
+                                             [SITE_MEMORY] = "MemoryError"};
     tinct_arena arena = {0};
     event check = {
         site_of(fault->origin, fault->site), fault->values, fault->count, {.arena = &arena}};
@@ -65,8 +66,10 @@ static tinct_status report_fault(const tinct_fault *fault)
     if (!status) {
         size_t size = check.text.size;
         size -= size && check.text.chars[size - 1] == '\n';
-        status = report(TINCT_ERROR_FAULT, "%.*s", (int)size, check.text.chars);
         site_kind kind = check.site->kind;
+        status = report(kind == SITE_MEMORY ? TINCT_ERROR_MEMORY : TINCT_ERROR_FAULT, "%.*s",
+                        (int)size, check.text.chars);
+
         report_place(check.site->file, check.site->line, 0,
                      kind < TINCT_COUNT(exceptions) ? exceptions[kind] : NULL);
     }

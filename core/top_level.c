@@ -52,12 +52,10 @@ static tinct_status on_create_tree(void *user, const tree_info *info, tinct_erro
         if (attempt(&self->arena, add_tree, self))
             return recall_error(error);
     tree *made = &self->trees.items[info->number];
+    made->info = info;
     if (self->runtime->options.compile_only)
         return TINCT_OK;
-    if (runtime_allocate(self->runtime, info->size, &made->buffer))
-        return recall_error(error);
-    made->allocated = true;
-    return TINCT_OK;
+    return tree_allocate(self->runtime, info, made) ? recall_error(error) : TINCT_OK;
 }
 
 static void on_destroy_tree(void *user, const tree_info *info)

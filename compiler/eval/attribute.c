@@ -125,13 +125,9 @@ value find_attribute(evaluator *ev, value base, const char *name)
 static bool is_unsupported(evaluator *ev, value base, const char *name)
 {
     static const char in_module[] =
-        " ArgPack BitpackedFields GUI activate algorithms aot append argpack deactivate "
-        "deactivate_all_snodes experimental get_addr global_thread_idx graph is_active length "
-        "linalg no_activate profiler quant rescale_index reset simt sparse sparse_matrix_builder "
-        "tools ui ";
-    static const char of_objects[] =
-        " append bitmasked deactivate deactivate_all dynamic from_numpy from_torch hash "
-        "length pointer quant_array to_numpy to_torch ";
+        " ArgPack GUI algorithms aot argpack experimental global_thread_idx graph linalg profiler "
+        "reset simt sparse_matrix_builder tools ui ";
+    static const char of_objects[] = " from_numpy from_torch to_numpy to_torch ";
     const char *word = tinct_format(ev->arena, " %s ", name);
     if (base.kind == VALUE_NAMESPACE)
         return strstr(in_module, word) != NULL;

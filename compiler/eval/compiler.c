@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "compiler/eval/gradients.h"
+#include "compiler/sparse/hooks.h"
 
 /* How deep in lists, dicts, objects and modules a field may be and still get a name. */
 enum { MAX_NAMING_DEPTH = 4 };
@@ -260,6 +261,27 @@ tinct_status compiler_parse_call(compiler *self, const char *call, tinct_arena *
     status = status == TINCT_OK ? tinct_protect(arena, copy_constants, &job, error) : status;
     *kernel = job.kernel;
     *constants = job.constants;
+    return status;
+}
+
+typedef struct accessor_job {
+    const field_info *stored;
+    accessor_kind kind;
+    const kernel_info *kernel;
+} accessor_job;
+
+static void describe_accessor(evaluator *ev, void *data)
+{
+    accessor_job *job = data;
+    job->kernel = describe_kernel(ev, find_accessor(ev, job->stored, job->kind));
+}
+
+tinct_status compiler_accessor(compiler *self, const field_info *stored, accessor_kind kind,
+                               const kernel_info **kernel, tinct_error *error)
+{
+    accessor_job job = {stored, kind, NULL};
+    tinct_status status = enter_compiler(self, &self->arena, describe_accessor, &job, error);
+    *kernel = job.kernel;
     return status;
 }
 

@@ -146,15 +146,17 @@ static value emit_plane(evaluator *ev, value storage, uint32_t leaf)
     return emit_bits(ev, TINCT_VOID, number_plane(ev, storage, leaf));
 }
 
-/* Emits a read of the cell's derivative, for its address. Nothing uses the value. */
-static const tinct_inst *locate_shadow(evaluator *ev, const cursor *at, value cell, value shadow)
+/* Emits a read of the cell's derivative, for its address. Nothing uses the value. Backwards, the
+ * derivative of a read adds to that address, and that of a write at most clears it. */
+static const tinct_inst *locate_shadow(evaluator *ev, const cursor *at, value cell, value shadow,
+                                       bool writes)
 {
     deriving *state = ev->draft->deriving;
     element *twin = tinct_clone(ev->arena, cell.element, 1, sizeof *twin);
     twin->storage = shadow;
     cell.element = twin;
     cell.leaf = shadow.kind == VALUE_FIELD ? 0 : cell.leaf;
-    cursor checked = {.element = twin};
+    cursor checked = {.element = twin, .may_write = writes == (state->job.mode == MODE_FORWARD)};
     memcpy(checked.relative, at->relative, sizeof checked.relative);
     ev->draft->deriving = NULL;
     tinct_inst load = {.op = TINCT_OP_LOAD, .type = cell.type};
@@ -166,15 +168,15 @@ static const tinct_inst *locate_shadow(evaluator *ev, const cursor *at, value ce
     return emitted;
 }
 
-uint32_t append_marks(evaluator *ev, const cursor *state, value cell, value *args)
+uint32_t append_marks(evaluator *ev, const cursor *state, value cell, bool writes, value *args)
 {
     value storage = cell.element->storage;
-    if (!ev->draft->deriving || storage.kind == VALUE_SCALAR)
+    if (!ev->draft->deriving)
         return 0;
     args[0] = args[1] = args[2] = emit_plane(ev, storage, cell.leaf);
     value shadow = find_shadow(ev, storage, cell.leaf);
     if (shadow.kind) {
-        const tinct_inst *read = locate_shadow(ev, state, cell, shadow);
+        const tinct_inst *read = locate_shadow(ev, state, cell, shadow, writes);
         args[0].ref = read->args[0];
         args[1].ref = read->args[1];
     }

@@ -14,6 +14,13 @@ typedef struct random_stream {
     value counter, key;
 } random_stream;
 
+/* What tells the iterations of the open parallel loop apart, and an instruction that follows it. */
+typedef struct iteration {
+    const value *index;
+    uint32_t ndim;
+    tinct_ref known_at;
+} iteration;
+
 typedef struct loop_options {
     bool serial;
     uint32_t threads, block;
@@ -35,6 +42,8 @@ typedef struct draft {
     position origin_at;
     loop_options next_loop; /* from ti.loop_config */
     value visited;          /* the item of the outermost loop over an object; or absent */
+    iteration iteration;
+    struct sparse_state *sparse; /* NULL until it is needed */
     random_stream serial_random, parallel_random;
     uint32_t draws;              /* from those, so far */
     struct real_functions *real; /* NULL until one is called */
@@ -43,7 +52,7 @@ typedef struct draft {
 
 /* An element of a field or an array. Each access to one of its cells checks the index again. */
 typedef struct element {
-    value storage; /* a field, an array, or a scalar whose `ref` is memory */
+    value storage; /* a field, an array, a node's own words, or a scalar whose `ref` is memory */
     const value *index;
     uint32_t ndim;
     value shift; /* bytes to add, for a component chosen at run time; or absent */
@@ -58,6 +67,9 @@ typedef struct cursor {
     value relative[TINCT_IR_MAX_AXES]; /* the index, from the origin */
     const plane_info *plane;
     value base;
+    value number;   /* of the cell in its node, if the plane is indirect */
+    bool may_write; /* to the address of a read, which for an inactive cell must then not be the
+                       zeros */
 } cursor;
 
 /* draft.c */
@@ -117,12 +129,19 @@ bool is_private(evaluator *ev, value place);
 
 /* element.c */
 
+/* Checks an index as a write would, and leaves it in the cursor. The field need not be stored. */
+void check_index(evaluator *ev, cursor *state, value storage, value key);
+uint32_t plane_tag(evaluator *ev, const plane_info *plane);
+
 /* Emits a load, a store, an atomic or a `cas`, with its check. `operands` follow the address. */
 value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
                   const value *operands);
 
 /* The bytes from an element's cell in one plane to its cell in another; false if that varies. */
 bool plane_distance(const plane_info *from, const plane_info *to, int64_t *bytes);
+
+/* `address` is the memory, the offset, and then any indices of the cell. */
+value emit_access(evaluator *ev, tinct_inst access, const group *address, const value *operands);
 
 /* The cell at a run-time position among cells that are evenly spaced; else absent. */
 value choose_cell(evaluator *ev, const group *cells, value index);

@@ -4,6 +4,7 @@
 #include "compiler/autodiff/autodiff.h"
 #include "compiler/eval/gradients.h"
 #include "compiler/passes/passes.h"
+#include "compiler/sparse/hooks.h"
 
 tinct_type default_index_type(const evaluator *ev)
 {
@@ -64,19 +65,26 @@ static value make_cell(evaluator *ev, data_leaf at, uint32_t number, const void 
     return (value){.kind = VALUE_CELL, .type = at.type, .leaf = number, .element = of};
 }
 
-value index_storage(evaluator *ev, value storage, value key)
+static const element *make_element(evaluator *ev, value storage, value indices)
 {
-    const field_info *info =
-        storage.kind == VALUE_FIELD ? need_field(ev, storage.field, true) : NULL;
-    uint32_t ndim = info ? info->ndim : storage.array->form.ndim;
-    value indices = make_group(ev, VALUE_LIST, NULL, 0);
-    append_indices(ev, indices, key);
+    uint32_t ndim =
+        storage.kind == VALUE_FIELD ? storage.field->info.ndim : storage.array->form.ndim;
     if (indices.group->count != ndim)
         fail_with(ev, ERROR_INDEX, "%s has %u dimension%s, but the index has %u",
                   storage_name(storage), ndim, ndim == 1 ? "" : "s", indices.group->count);
     element *chosen = TINCT_NEW(ev->arena, element, 1);
     *chosen = (element){storage, indices.group->items, ndim, .at = ev->at, .frame = ev->frame};
-    return build_value(ev, info ? info->type : storage.array->form.element, make_cell, chosen);
+    return chosen;
+}
+
+value index_storage(evaluator *ev, value storage, value key)
+{
+    const data_type *type = storage.kind == VALUE_FIELD ? need_field(ev, storage.field, true)->type
+                                                        : storage.array->form.element;
+    value indices = make_group(ev, VALUE_LIST, NULL, 0);
+    append_indices(ev, indices, key);
+    value list = index_list(ev, storage, indices);
+    return list.kind ? list : build_value(ev, type, make_cell, make_element(ev, storage, indices));
 }
 
 /* "(a, b)", with a hole for each number that is known only at run time. */
@@ -160,6 +168,7 @@ static void check_element(evaluator *ev, cursor *state, const element *of, bool 
         inside = axis ? EMIT(ev, TINCT_OP_AND, TINCT_U1, inside, here) : here;
     }
     state->element = of;
+    state->may_write = false;
     state->base = ABSENT;
     if (!of->ndim || !ev->compiler->options.check_bounds)
         return;
@@ -168,6 +177,14 @@ static void check_element(evaluator *ev, cursor *state, const element *of, bool 
     there.frame = of->frame;
     value check = emit_site(&there, SITE_INDEX, inside, describe_fault(ev, of, index, extents));
     inst_at(ev, check.ref)->order = only_reads ? TINCT_ORDER_RELAXED : TINCT_ORDER_PLAIN;
+}
+
+void check_index(evaluator *ev, cursor *state, value storage, value key)
+{
+    value indices = make_group(ev, VALUE_LIST, NULL, 0);
+    need_field(ev, storage.field, false);
+    append_indices(ev, indices, key);
+    check_element(ev, state, make_element(ev, storage, indices), false);
 }
 
 /* sum + index * stride, in i64. The sum may be absent. */
@@ -194,6 +211,8 @@ static bool same_digits(const plane_info *a, const plane_info *b)
             x.stride != y.stride)
             return false;
     }
+    if (a->indirect || b->indirect)
+        return a->placement->node == b->placement->node && !a->placement->quant;
     return a->digit_count == b->digit_count;
 }
 
@@ -243,15 +262,25 @@ static value offset_in_array(evaluator *ev, cursor *state, const array *of, uint
     return offset;
 }
 
+uint32_t plane_tag(evaluator *ev, const plane_info *plane)
+{
+    const placement *placed = plane->placement;
+    if (ev->draft->variant->may_alias)
+        return tag_for(ev, 0, 0);
+    return tag_for(ev, (uintptr_t)(placed->quant ? placed->node->children.items->plane : plane), 0);
+}
+
 static uint32_t cell_tag(evaluator *ev, value cell)
 {
     value storage = cell.element->storage;
     if (storage.kind == VALUE_SCALAR)
         return tag_for(ev, 0, storage.ref);
+    if (storage.kind == VALUE_NODE)
+        return tag_for(ev, (uintptr_t)storage.node, cell.leaf);
+    if (storage.kind == VALUE_FIELD)
+        return plane_tag(ev, &storage.field->planes[cell.leaf]);
     if (ev->draft->variant->may_alias)
         return tag_for(ev, 0, 0);
-    if (storage.kind == VALUE_FIELD)
-        return tag_for(ev, (uintptr_t)&storage.field->planes[cell.leaf], 0);
     return tag_for(ev, storage.array->argument + 1,
                    cell.leaf + storage.array->part * DATA_MAX_LEAVES);
 }
@@ -271,6 +300,8 @@ static value access_now(evaluator *ev, value cell, value operand)
             describe_fault(ev, of, of->index, storage_shape(ev, of->storage).group->items);
         fail_with(ev, ERROR_INDEX, "%s", fault.group->items[0].text);
     }
+    if (info->planes[cell.leaf].indirect)
+        return access_by_kernel(ev, cell, operand);
     const compiler_services *core = &ev->compiler->services;
     if (!core->read || !core->write)
         fail_unsupported(ev, "using a field's elements at the top level of this host's modules");
@@ -287,6 +318,44 @@ static value access_now(evaluator *ev, value cell, value operand)
     return literal_from_bits(cell.type, bits);
 }
 
+/* Appends the memory and the offset of a cell of a field or an array, and then its indices. */
+static void address_cell(evaluator *ev, cursor *state, value cell, bool writes, group *address)
+{
+    const element *of = cell.element;
+    value storage = of->storage;
+    const layout_node *cells = NULL;
+    value *args = address->items;
+    if (state->element != of)
+        check_element(ev, state, of, !writes);
+    if (storage.kind == VALUE_FIELD) {
+        const plane_info *plane = &storage.field->planes[cell.leaf];
+        cells = plane->placement->node;
+        args[0] = tree_memory(ev, plane->tree, writes);
+        args[1] = plane->indirect ? offset_in_blocks(ev, state, storage.field, cell.leaf, writes)
+                                  : offset_in_field(ev, state, &storage.field->info, cell.leaf);
+    } else {
+        kernel_slot slot = {SLOT_ARRAY, TINCT_VOID, storage.array->argument, storage.array->part,
+                            writes};
+        args[0] = emit_slot(ev, slot, ev->draft->variant->wide ? 0 : NARROW_ARRAY_BYTES);
+        args[1] = offset_in_array(ev, state, storage.array, cell.leaf);
+    }
+    if (of->shift.kind)
+        args[1] = number_binary(ev, OPERATOR_ADD, args[1], of->shift);
+    if (!ev->draft->variant->may_alias)
+        address->count += list_indices(ev, state, cells, args + 2);
+    address->count += append_marks(ev, state, cell, writes, args + address->count);
+}
+
+value emit_access(evaluator *ev, tinct_inst access, const group *address, const value *operands)
+{
+    value args[4 + MAX_CELL_INDICES + MARK_OPERANDS] = {address->items[0], address->items[1]};
+    uint32_t count = 2;
+    for (; operands && tinct_ops[access.op].operands[count]; count++)
+        args[count] = operands[count - 2];
+    memcpy(args + count, address->items + 2, (address->count - 2) * sizeof *args);
+    return emit_inst(ev, access, args, count + address->count - 2);
+}
+
 value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
                   const value *operands)
 {
@@ -295,32 +364,19 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
     const element *of = cell.element;
     value storage = of->storage;
     bool writes = access.op != TINCT_OP_LOAD;
-    value args[4 + TINCT_IR_MAX_AXES + MARK_OPERANDS] = {storage, of->shift};
-    if (storage.kind != VALUE_SCALAR && state->element != of)
-        check_element(ev, state, of, !writes);
-    if (storage.kind == VALUE_FIELD) {
-        const tree_info *tree = storage.field->planes[cell.leaf].tree;
-        kernel_slot slot = {.kind = SLOT_TREE, .source = tree->number, .written = writes};
-        args[0] = emit_slot(ev, slot, tree->size);
-        args[1] = offset_in_field(ev, state, &storage.field->info, cell.leaf);
-    } else if (storage.kind == VALUE_ARRAY) {
-        kernel_slot slot = {SLOT_ARRAY, TINCT_VOID, storage.array->argument, storage.array->part,
-                            writes};
-        args[0] = emit_slot(ev, slot, ev->draft->variant->wide ? 0 : NARROW_ARRAY_BYTES);
-        args[1] = offset_in_array(ev, state, storage.array, cell.leaf);
-    }
-    if (storage.kind != VALUE_SCALAR && of->shift.kind)
-        args[1] = number_binary(ev, OPERATOR_ADD, args[1], of->shift);
-    uint32_t count = 2;
-    for (; operands && tinct_ops[access.op].operands[count]; count++)
-        args[count] = operands[count - 2];
-    for (uint32_t axis = 0; axis < of->ndim && !ev->draft->variant->may_alias; axis++)
-        args[count++] = state->relative[axis];
-    count += append_marks(ev, state, cell, args + count);
+    group address = {.items = (value[2 + MAX_CELL_INDICES + MARK_OPERANDS]){storage, of->shift},
+                     .count = 2};
+    if (storage.kind == VALUE_NODE)
+        address.items[0] = tree_memory(ev, &storage.node->tree->info, writes);
+    else if (storage.kind != VALUE_SCALAR)
+        address_cell(ev, state, cell, writes, &address);
     if (!writes && of->ndim && ev->compiler->options.check_bounds)
         access.site = GUARDED_LOAD;
     access.tag = cell_tag(ev, cell);
-    return emit_inst(ev, access, args, count);
+    if (storage.kind == VALUE_FIELD && storage.field->placements[cell.leaf].quant)
+        return access_packed(ev, state, &storage.field->placements[cell.leaf], access, &address,
+                             operands);
+    return emit_access(ev, access, &address, operands);
 }
 
 bool plane_distance(const plane_info *from, const plane_info *to, int64_t *bytes)

@@ -48,6 +48,7 @@ struct compiler {
     table constant_texts;   /* expressions whose constants are known */
     bool has_declared_paths;
     uint32_t device_reads; /* by the top level, of elements and results */
+    table accessors;       /* of indirect fields */
     TINCT_LIST(layout_tree *) trees;
     TINCT_LIST(field *) real_fields; /* all that hold floats, and so may get shadows */
     layout_tree *open_tree;          /* what ti.root adds to */
@@ -64,6 +65,7 @@ typedef struct loop {
     uint32_t regions; /* open around its body */
     value stopped;    /* a variable that `break` sets, if it is several loops in the IR */
     bool has_break;
+    bool has_inner; /* a parallel one's iterations each run several of the source's in turn */
 } loop;
 
 /* One call. */
@@ -289,6 +291,7 @@ flow execute_block(evaluator *ev, const node_list *statements); /* a kernel give
 flow execute_for(evaluator *ev, const node *statement);
 flow execute_while(evaluator *ev, const node *statement);
 flow execute_jump(evaluator *ev, const node *statement);
+tinct_op continue_op(const loop *nearest);
 
 /* call.c */
 

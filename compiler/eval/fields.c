@@ -1,5 +1,6 @@
 /* Making fields and their layouts. */
 #include "compiler/eval/gradients.h"
+#include "compiler/sparse/hooks.h"
 
 static void finish_tree(evaluator *ev, void *data)
 {
@@ -57,6 +58,7 @@ layout_node *resolve_node(evaluator *ev, value v)
     if (!self->open_tree && ev->draft)
         return layout_new_tree(ev->arena)->root;
     self->open_tree = self->open_tree ? self->open_tree : layout_new_tree(ev->arena);
+    self->open_tree->is_root = true;
     return self->open_tree->root;
 }
 
@@ -67,11 +69,6 @@ static layout_node *need_open_node(evaluator *ev, value v)
     if (resolved->tree->complete)
         fail_with(ev, ERROR_RUNTIME, "this layout is in use already, and cannot change");
     return resolved;
-}
-
-static value node_value(layout_node *of)
-{
-    return (value){.kind = VALUE_NODE, .node = of};
 }
 
 static value field_value(field *of)
@@ -108,26 +105,55 @@ static int64_t *read_shape(evaluator *ev, value v, uint32_t *ndim)
 
 static layout_node *add_dense(evaluator *ev, layout_node *parent, const int64_t *extents)
 {
+    if (parent->word)
+        fail_with(ev, ERROR_TYPE, "a quantised node holds only fields");
     if (parent->depth == LAYOUT_MAX_DEPTH)
         fail_with(ev, ERROR_LIMIT, "a layout nests past the limit of %d", LAYOUT_MAX_DEPTH);
     return layout_add_dense(ev->arena, parent, extents);
 }
 
-static value dense(evaluator *ev, const builtin_call *call)
+/* Gives the cells in each block of a list. */
+static int64_t check_list(evaluator *ev, const layout_node *parent, const group *axes,
+                          int64_t length, value chunk_size)
+{
+    enum { DEFAULT_CHUNK = 64 };
+    if (axes->count != 1 || length > INT32_MAX / 2)
+        fail_with(ev, ERROR_VALUE, "a dynamic node has one axis, of less than 2^30 cells");
+    for (uint32_t axis = (uint32_t)axes->items[0].low; axis < TINCT_IR_MAX_AXES; axis++)
+        if (layout_extent(parent, axis))
+            fail_with(ev, ERROR_VALUE, "a dynamic node's axis must come after those above it");
+    int64_t chunk =
+        is_given(chunk_size) ? need_integer(ev, chunk_size, "chunk_size") : DEFAULT_CHUNK;
+    if (chunk < 1)
+        fail_with(ev, ERROR_VALUE, "chunk_size must be at least 1");
+    return chunk < length ? chunk : length;
+}
+
+static value add_node(evaluator *ev, const builtin_call *call)
 {
     layout_node *parent = need_open_node(ev, call->args[0]);
     const group *axes = call->args[1].group;
     if (call->args[1].kind != VALUE_AXES)
-        fail_with(ev, ERROR_TYPE, "dense takes axes such as ti.ij, not %s",
+        fail_with(ev, ERROR_TYPE, "a node takes axes such as ti.ij, not %s",
                   describe_value(ev, call->args[1]));
     uint32_t count;
     const int64_t *shape = read_shape(ev, call->args[2], &count);
     if (count != axes->count && count != 1)
-        fail_with(ev, ERROR_RUNTIME, "dense is given %u axes but %u extents", axes->count, count);
+        fail_with(ev, ERROR_RUNTIME, "a node is given %u axes but %u extents", axes->count, count);
     int64_t extents[TINCT_IR_MAX_AXES] = {0};
     for (uint32_t k = 0; k < axes->count; k++)
         extents[axes->items[k].low] = shape[count == 1 ? 0 : k];
-    return node_value(add_dense(ev, parent, extents));
+    layout_kind kind = call->variant;
+    if (kind != LAYOUT_DENSE && !axes->count)
+        fail_with(ev, ERROR_VALUE, "only a dense node can have no axes");
+    int64_t chunk =
+        kind == LAYOUT_DYNAMIC ? check_list(ev, parent, axes, *shape, call->args[3]) : 1;
+    tinct_type word = kind == LAYOUT_QUANT_ARRAY ? read_word_type(ev, call->args[3]) : TINCT_VOID;
+    layout_node *added = add_dense(ev, parent, extents);
+    added->kind = kind;
+    added->chunk = chunk;
+    added->word = word;
+    return node_value(added);
 }
 
 static const int64_t *read_origin(evaluator *ev, value offset, uint32_t ndim)
@@ -140,6 +166,25 @@ static const int64_t *read_origin(evaluator *ev, value offset, uint32_t ndim)
     return count ? origin : NULL;
 }
 
+static void place_leaf(evaluator *ev, layout_node *cells, field *placed, uint32_t leaf,
+                       const int64_t *origin)
+{
+    if (placed->placements[leaf].node)
+        fail_with(ev, ERROR_RUNTIME, "this field is placed already");
+    if (cells->word || placed->info.type->leaves[leaf].quant)
+        place_bits(ev, cells, placed, leaf);
+    layout_place(ev->arena, cells, placed, leaf, origin);
+}
+
+static void place_pack(evaluator *ev, layout_node *cells, layout_node *pack, const int64_t *origin)
+{
+    if (pack->parent || cells->word)
+        fail_with(ev, ERROR_RUNTIME, "a ti.BitpackedFields is placed once, and not in a word");
+    layout_attach(ev->arena, cells, pack);
+    for (uint32_t k = 0; k < pack->children.count; k++)
+        pack->children.items[k].placement->origin = origin;
+}
+
 static void place_all(evaluator *ev, layout_node *cells, value what, const int64_t *origin)
 {
     spend(ev, 1);
@@ -147,13 +192,14 @@ static void place_all(evaluator *ev, layout_node *cells, value what, const int64
         place_all(ev, cells, what.group->items[k], origin);
     if (is_sequence(what))
         return;
+    if (what.kind == VALUE_NODE && what.node && what.node->kind == LAYOUT_BITPACKED) {
+        place_pack(ev, cells, what.node, origin);
+        return;
+    }
     if (what.kind != VALUE_FIELD)
         fail_with(ev, ERROR_TYPE, "place takes fields, not %s", describe_value(ev, what));
-    for (uint32_t leaf = 0; leaf < what.field->info.type->leaf_count; leaf++) {
-        if (what.field->placements[leaf].node)
-            fail_with(ev, ERROR_RUNTIME, "this field is placed already");
-        layout_place(ev->arena, cells, what.field, leaf, origin);
-    }
+    for (uint32_t leaf = 0; leaf < what.field->info.type->leaf_count; leaf++)
+        place_leaf(ev, cells, what.field, leaf, origin);
 }
 
 static value place(evaluator *ev, const builtin_call *call)
@@ -161,8 +207,14 @@ static value place(evaluator *ev, const builtin_call *call)
     layout_node *cells = need_open_node(ev, call->args[0]);
     int64_t shape[TINCT_IR_MAX_AXES];
     const int64_t *origin = read_origin(ev, call->args[1], layout_shape(cells, shape));
+    uint32_t before = cells->children.count;
+    cells->shares_exponent = need_truth(ev, call->args[2]);
+    cells->sharing = NULL;
     for (uint32_t k = 0; k < call->rest.positional.count; k++)
         place_all(ev, cells, call->rest.positional.items[k], origin);
+    if (cells->shares_exponent && (!cells->word || cells->children.count < before + 2))
+        fail_with(ev, ERROR_SYNTAX,
+                  "shared_exponent is for two or more fields of a ti.BitpackedFields");
     return node_value(cells);
 }
 
@@ -219,7 +271,7 @@ static value make_field(evaluator *ev, const data_type *type, const field_option
     for (uint32_t leaf = 0; leaf < type->leaf_count; leaf++) {
         if (!leaf || !together)
             cells = add_levels(ev, root, shape, ndim, options->order);
-        layout_place(ev->arena, cells, made, leaf, origin);
+        place_leaf(ev, cells, made, leaf, origin);
     }
     complete_tree(ev, tree);
     need_field(ev, made, true);
@@ -380,8 +432,13 @@ const builtin field_builtins[] = {
     {"ti.FieldsBuilder", "", make_builder, 0},
     {"ti.axes", "*", make_axes, 0},
     {"ti._origin", "field", origin_of, 0},
-    {"node.dense", "self axes dimensions", dense, 0},
-    {"node.place", "self * offset?", place, 0},
+    {"node.dense", "self axes dimensions", add_node, LAYOUT_DENSE},
+    {"node.bitmasked", "self axes dimensions", add_node, LAYOUT_BITMASKED},
+    {"node.pointer", "self axes dimensions", add_node, LAYOUT_POINTER},
+    {"node.hash", "self axes dimensions", add_node, LAYOUT_HASH},
+    {"node.dynamic", "self axis dimension chunk_size?", add_node, LAYOUT_DYNAMIC},
+    {"node.quant_array", "self axes dimensions max_num_bits", add_node, LAYOUT_QUANT_ARRAY},
+    {"node.place", "self * offset? shared_exponent?", place, 0},
     {"node.finalize", "self raise_warning?", finalize, 0},
     {"node.destroy", "self", destroy, 0},
     {"node.parent", "self n?", parent, 0},

@@ -33,7 +33,7 @@ const function *begin_derivation(evaluator *ev, const kernel_variant *variant);
 void finish_derivation(evaluator *ev);
 
 /* Writes the operands that end an access in a derivative's draft, and returns how many. */
-uint32_t append_marks(evaluator *ev, const cursor *state, value cell, value *args);
+uint32_t append_marks(evaluator *ev, const cursor *state, value cell, bool writes, value *args);
 
 /* Whether the derivatives of these cells are as evenly spaced as the cells. */
 bool shadows_are_spaced_alike(evaluator *ev, const group *cells, int64_t spacing);

@@ -1,5 +1,6 @@
 /* Kernels: their signatures, their specialisation, and launches from a top level. */
 #include "compiler/eval/gradients.h"
+#include "compiler/sparse/hooks.h"
 
 uint32_t number_constant(evaluator *ev, value v)
 {
@@ -159,4 +160,5 @@ void write_kernel(evaluator *ev, const kernel_variant *variant)
     ev->at = info->function->definition->at;
     if (info->result)
         store_result(ev, result, info->result);
+    sweep_blocks(ev);
 }

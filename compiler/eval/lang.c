@@ -213,8 +213,7 @@ static uint32_t positive_hint(evaluator *ev, value v, const char *name)
 static value loop_config(evaluator *ev, const builtin_call *call)
 {
     need_kernel(ev, "ti.loop_config");
-    if (need_truth(ev, call->args[4]))
-        fail_unsupported(ev, "bit_vectorize");
+
     loop_options *next = &ev->draft->next_loop;
     next->block = positive_hint(ev, call->args[0], "block_dim");
     next->threads = positive_hint(ev, call->args[2], "parallelize");

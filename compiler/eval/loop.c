@@ -1,5 +1,6 @@
 /* Loops: run at compile time, serial, or parallel. */
 #include "compiler/eval/draft.h"
+#include "compiler/sparse/hooks.h"
 
 /* The points that a run-time loop visits. */
 typedef struct box {
@@ -8,7 +9,8 @@ typedef struct box {
     uint32_t order[TINCT_IR_MAX_AXES];   /* the axes, outermost first */
     value index[TINCT_IR_MAX_AXES];
     bool grouped;
-    value visit; /* makes what the loop binds from the index; or absent */
+    value visit;         /* makes what the loop binds from the index; or absent */
+    active_loop *active; /* if not NULL, the box is that of blocks and their cells */
 } box;
 
 static loop *enter_loop(evaluator *ev, int kind)
@@ -66,6 +68,9 @@ static void follow_memory(box *points, const plane_info *plane)
 
 static void cover_storage(evaluator *ev, box *points, value storage)
 {
+    points->active = cover_active(ev, storage, points->bounds, &points->ndim);
+    if (points->active)
+        return;
     const group *shape = storage_shape(ev, storage).group;
     const field_info *info =
         storage.kind == VALUE_FIELD ? need_field(ev, storage.field, true) : NULL;
@@ -134,8 +139,10 @@ static tinct_type cast_bounds(evaluator *ev, box *points)
     return type;
 }
 
-static void emit_body(evaluator *ev, const node *statement, const box *points)
+static void emit_body(evaluator *ev, const node *statement, box *points)
 {
+    if (points->active)
+        enter_active(ev, points->active, points->index, &points->ndim);
     const node *target = statement->target;
     uint32_t names = target->kind == NODE_NAME ? 1 : target->items.count;
     ev->at = target->at;
@@ -152,11 +159,16 @@ static void emit_body(evaluator *ev, const node *statement, const box *points)
         if (name->kind != NODE_NAME)
             fail_with(ev, ERROR_SYNTAX, "a loop's variables must be names");
         value item = point.group->items[k];
-        item = points->visit.kind ? apply_to(ev, points->visit, &item, 1) : declare_value(ev, item);
+        if (points->visit.kind)
+            item = apply_to(ev, points->visit, &item, 1);
+        else if (!points->active) /* whose index must not change, if it is to be recognised */
+            item = declare_value(ev, item);
         bind_name(ev, name->text, item);
         ev->draft->visited = points->visit.kind && !outer.kind ? item : outer;
     }
     execute_all(ev, &statement->body);
+    if (points->active)
+        leave_active(ev, points->active);
     ev->draft->visited = outer;
     ev->frame->scope = ev->frame->scope->parent;
     ev->frame->loop = ev->frame->loop->outer;
@@ -174,9 +186,11 @@ static void emit_parallel(evaluator *ev, const node *statement, box *points, loo
     out->parallel = emit_inst(ev, parallel, bounds, 2 * points->ndim).ref;
     out->parallel_count++;
     out->parallel_random = (random_stream){0};
+    value *index = TINCT_NEW(ev->arena, value, points->ndim);
     for (uint32_t k = 0; k < points->ndim; k++)
-        points->index[points->order[k]] =
+        index[k] = points->index[points->order[k]] =
             emit_inst(ev, (tinct_inst){.op = TINCT_OP_INDEX, .type = type, .index = k}, NULL, 0);
+    out->iteration = (iteration){index, points->ndim, emit_bits(ev, TINCT_U1, 0).ref};
     enter_loop(ev, LOOP_PARALLEL);
     emit_body(ev, statement, points);
     emit_plain(ev, TINCT_OP_END, TINCT_VOID);
@@ -194,7 +208,7 @@ static void emit_serial(evaluator *ev, const node *statement, box *points)
     }
     tinct_type type = cast_bounds(ev, points);
     loop *serial = enter_loop(ev, LOOP_SERIAL);
-    if (ndim > 1)
+    if (ndim > 1 || points->active)
         serial->stopped = emit_variable(ev, emit_bits(ev, TINCT_U1, 0));
     for (uint32_t axis = 0; axis < points->ndim; axis++)
         points->index[axis] =
@@ -221,6 +235,7 @@ flow execute_for(evaluator *ev, const node *statement)
     value iterable = evaluate_place(ev, statement->value);
     if (!ev->frame->emits || ev->static_call == statement->value)
         return run_for(ev, statement, ev->frame->emits ? iterable : read_value(ev, iterable));
+    sweep_blocks(ev);
     box *points = find_box(ev, iterable);
     loop_options options = ev->draft->next_loop;
     ev->draft->next_loop = (loop_options){0};
@@ -255,6 +270,12 @@ flow execute_while(evaluator *ev, const node *statement)
     return FLOW_NEXT;
 }
 
+tinct_op continue_op(const loop *nearest)
+{
+    return nearest->kind == LOOP_PARALLEL && !nearest->has_inner ? TINCT_OP_RETURN
+                                                                 : TINCT_OP_CONTINUE;
+}
+
 flow execute_jump(evaluator *ev, const node *statement)
 {
     bool breaks = statement->kind == NODE_BREAK;
@@ -275,7 +296,6 @@ flow execute_jump(evaluator *ev, const node *statement)
     if (breaks && nearest->stopped.kind)
         write_value(ev, nearest->stopped, make_bool(true));
     nearest->has_break |= breaks;
-    tinct_op next = nearest->kind == LOOP_PARALLEL ? TINCT_OP_RETURN : TINCT_OP_CONTINUE;
-    emit_plain(ev, breaks ? TINCT_OP_BREAK : next, TINCT_VOID);
+    emit_plain(ev, breaks ? TINCT_OP_BREAK : continue_op(nearest), TINCT_VOID);
     return FLOW_NEXT;
 }

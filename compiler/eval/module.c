@@ -52,6 +52,11 @@ static const struct {
     {"ti.Matrix.", "<prelude>/construct.py"},
     {"tensor.", "<prelude>/matrix.py"},
     {"field.", "<prelude>/field.py"},
+    {"node.", "<prelude>/node.py"},
+    {"ti.sparse.", "<prelude>/sparse.py"},
+    {"allocator.", "<prelude>/allocator.py"},
+    {"accessors.", "<prelude>/accessors.py"},
+    {"quant.", "<prelude>/quant.py"},
     {"ti.", "<prelude>/texture.py"},
     {"ti.", "<prelude>/mesh.py"},
     {"ti.types.", "<prelude>/texture_types.py"},
@@ -109,11 +114,12 @@ static value find_axes(evaluator *ev, const char *name)
 static value find_symbol(const char *prefix, const char *name)
 {
     static const char *const symbols[] = {
-        "ti.math.",      "ti.types.", "ti.ad.",    "ti.Layout.", "ti.Layout.AOS",
-        "ti.Layout.SOA", "ti.cpu",    "ti.gpu",    "ti.cuda",    "ti.amdgpu",
-        "ti.vulkan",     "ti.metal",  "ti.opengl", "ti.gles",    "ti.dx11",
-        "ti.dx12",       "ti.x64",    "ti.x86_64", "ti.arm64",   "ti.TRACE",
-        "ti.DEBUG",      "ti.INFO",   "ti.WARN",   "ti.ERROR",   "ti.CRITICAL"};
+        "ti.math.",      "ti.types.",      "ti.ad.",    "ti.Layout.", "ti.Layout.AOS",
+        "ti.Layout.SOA", "ti.cpu",         "ti.gpu",    "ti.cuda",    "ti.amdgpu",
+        "ti.vulkan",     "ti.metal",       "ti.opengl", "ti.gles",    "ti.dx11",
+        "ti.dx12",       "ti.x64",         "ti.x86_64", "ti.arm64",   "ti.TRACE",
+        "ti.DEBUG",      "ti.INFO",        "ti.WARN",   "ti.ERROR",   "ti.CRITICAL",
+        "ti.sparse.",    "ti.types.quant."};
     size_t skipped = strlen(prefix);
     size_t length = strlen(name);
     for (size_t k = 0; k < TINCT_COUNT(symbols) && skipped; k++) {

@@ -51,18 +51,17 @@ static random_stream open_stream(evaluator *ev)
         scramble64(ev, with(ev, TINCT_OP_ADD, launch, parallel ? ev->draft->parallel_count : 0));
     value counter = half_of(ev, launch, 0);
     value key = half_of(ev, launch, 1);
-    for (uint32_t axis = 0; parallel && axis < inst_at(ev, parallel)->arg_count / 2; axis++) {
-        tinct_type type = inst_at(ev, inst_at(ev, parallel)->args[0])->type;
-        tinct_inst inst = {.op = TINCT_OP_INDEX, .type = type, .index = axis};
-        value index = emit_inst(ev, inst, NULL, 0);
-        for (uint32_t half = 0; half < tinct_type_size(type) / 4; half++) {
+    iteration own = parallel ? ev->draft->iteration : (iteration){.known_at = 1};
+    for (uint32_t axis = 0; axis < own.ndim; axis++) {
+        value index = own.index[axis];
+        for (uint32_t half = 0; half < tinct_type_size(index.type) / 4; half++) {
             value word = half_of(ev, index, half);
             counter = scramble32(ev, number_binary(ev, OPERATOR_BIT_XOR, counter, word));
             key = scramble32(ev, number_binary(ev, OPERATOR_ADD, key, counter));
         }
     }
     random_stream stream = {emit_variable(ev, counter), key};
-    hoist_before(ev, first, parallel + 1);
+    hoist_before(ev, first, own.known_at);
     return stream;
 }
 

@@ -10,7 +10,7 @@ static uint32_t count_floats(const data_type *type)
 }
 
 /* Dense nodes that stand for others, so that a derivative is laid out as its field is but does not
- * come between its elements. */
+ * come between its elements. It shares a sparse node, and so is active where its field is. */
 typedef struct mirror {
     table nodes;
     layout_tree *tree; /* for the nodes of complete trees; NULL until it is needed */
@@ -18,6 +18,8 @@ typedef struct mirror {
 
 static layout_node *mirror_node(evaluator *ev, mirror *copies, layout_node *original)
 {
+    if (layout_is_sparse(original) && !original->tree->complete)
+        return original;
     if (!original->parent && original->tree->complete && !copies->tree)
         copies->tree = layout_new_tree(ev->arena);
     if (!original->parent)
@@ -92,6 +94,13 @@ void require_shadows(evaluator *ev)
     }
 }
 
+static const layout_node *nearest_sparse(const layout_node *cells)
+{
+    while (cells && !layout_is_sparse(cells))
+        cells = cells->parent;
+    return cells;
+}
+
 field *placed_shadow(evaluator *ev, const field *of, shadow_kind which, uint32_t leaf)
 {
     const field *shadow = of->shadows[which];
@@ -104,6 +113,10 @@ field *placed_shadow(evaluator *ev, const field *of, shadow_kind which, uint32_t
         memcmp(info->origin, of->info.origin, sizeof info->origin) != 0)
         fail_with(ev, ERROR_RUNTIME, "%s and its %s are placed with different shapes or offsets",
                   of->info.name ? of->info.name : "a field", shadow_name(which));
+    const layout_node *sparse = nearest_sparse(part->placements->node);
+    if (sparse && sparse != nearest_sparse(of->placements[leaf].node))
+        fail_with(ev, ERROR_RUNTIME, "the %s of %s must be dense, or under the same sparse node",
+                  shadow_name(which), of->info.name ? of->info.name : "a field");
     return part;
 }
 

@@ -1,5 +1,6 @@
 /* Types as values, and values of a given type. */
 #include "compiler/eval/builtin.h"
+#include "compiler/sparse/hooks.h"
 
 static const data_type *tuple_type(evaluator *ev, const group *items,
                                    const data_type *(*each)(evaluator *ev, value v))
@@ -281,9 +282,10 @@ static value make_tensor_type(evaluator *ev, const builtin_call *call)
 {
     uint32_t rank = call->variant;
     value dtype = call->args[rank];
-    return make_type(data_tensor(
-        ev->arena, is_given(dtype) ? need_scalar_type(ev, dtype) : TINCT_VOID, rank,
-        optional_extent(ev, call->args[0]), rank == 2 ? optional_extent(ev, call->args[1]) : 1));
+    uint32_t rows = optional_extent(ev, call->args[0]);
+    uint32_t columns = rank == 2 ? optional_extent(ev, call->args[1]) : 1;
+    return make_type(is_given(dtype) ? tensor_of(ev, dtype, rank, rows, columns)
+                                     : data_tensor(ev->arena, TINCT_VOID, rank, rows, columns));
 }
 
 data_type *struct_type(evaluator *ev, const table *members)

@@ -7,7 +7,7 @@
     [name] = {.scalar = (name),                                                                    \
               .shape = {1, 1},                                                                     \
               .leaf_count = 1,                                                                     \
-              .leaves = &(const data_leaf){name, 0},                                               \
+              .leaves = &(const data_leaf){.type = (name)},                                        \
               .size = (bytes),                                                                     \
               .alignment = (bytes)}
 
@@ -35,7 +35,7 @@ const data_type *data_tensor(tinct_arena *arena, tinct_type scalar, uint32_t ran
     uint32_t size = tinct_type_size(scalar);
     data_leaf *leaves = new_leaves(arena, (uint64_t)rows * columns);
     for (uint32_t k = 0; k < rows * columns; k++)
-        leaves[k] = (data_leaf){scalar, k * size};
+        leaves[k] = (data_leaf){scalar, k * size, NULL};
     data_type type = {.kind = DATA_TENSOR,
                       .scalar = scalar,
                       .rank = rank,

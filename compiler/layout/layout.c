@@ -9,16 +9,26 @@ layout_tree *layout_new_tree(tinct_arena *arena)
 {
     layout_tree *tree = TINCT_NEW(arena, layout_tree, 1);
     tree->root = TINCT_NEW(arena, layout_node, 1);
-    tree->root->tree = tree;
+    *tree->root = (layout_node){.tree = tree, .cells = 1};
     return tree;
+}
+
+void layout_attach(tinct_arena *arena, layout_node *parent, layout_node *node)
+{
+    node->tree = parent->tree;
+    node->parent = parent;
+    node->depth = parent->depth + 1;
+    TINCT_PUSH(arena, parent->children, (layout_child){.node = node});
 }
 
 layout_node *layout_add_dense(tinct_arena *arena, layout_node *parent, const int64_t *extents)
 {
     layout_node *node = TINCT_NEW(arena, layout_node, 1);
-    *node = (layout_node){.tree = parent->tree, .parent = parent, .depth = parent->depth + 1};
     memcpy(node->extents, extents, sizeof node->extents);
-    TINCT_PUSH(arena, parent->children, (layout_child){.node = node});
+    node->cells = 1;
+    for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
+        node->cells = layout_times(node->cells, extents[axis] ? extents[axis] : 1);
+    layout_attach(arena, parent, node);
     return node;
 }
 
@@ -26,63 +36,81 @@ void layout_place(tinct_arena *arena, layout_node *node, field *placed, uint32_t
                   const int64_t *origin)
 {
     layout_child child = {.plane = &placed->planes[leaf],
+                          .placement = &placed->placements[leaf],
                           .type = placed->info.type->leaves[leaf].type};
     TINCT_PUSH(arena, node->children, child);
-    placed->placements[leaf] = (placement){node, origin};
+    child.placement->node = node;
+    child.placement->origin = origin;
 }
 
-/* Saturates, so that a size past the limit stays past it. */
-static int64_t times(int64_t a, int64_t b)
+int64_t layout_times(int64_t a, int64_t b)
 {
     int64_t product;
     bool too_large = __builtin_mul_overflow(a, b, &product) || product > LAYOUT_MAX_BYTES;
     return too_large ? LAYOUT_MAX_BYTES + 1 : product;
 }
 
-static int64_t round_up(int64_t size, int64_t alignment)
+static bool is_too_long(const layout_node *node)
 {
-    return (size + alignment - 1) / alignment * alignment;
+    for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
+        if (layout_extent(node, axis) > LAYOUT_MAX_BYTES)
+            return true;
+    return node->cells > LAYOUT_MAX_BYTES;
 }
 
-/* The bytes of the whole box. */
-static int64_t measure(layout_node *node)
+/* The bytes of the whole box, or of as much of it as is in its parent's cell. */
+static int64_t measure(tinct_arena *arena, layout_node *node)
 {
+    node->holder = layout_has_blocks(node) ? node : node->parent ? node->parent->holder : NULL;
+    if (node->word)
+        return node->alignment = tinct_type_size(node->word);
     int64_t end = 0;
     int64_t large_planes = 0;
     node->alignment = 1;
     for (uint32_t k = 0; k < node->children.count && end <= LAYOUT_MAX_BYTES; k++) {
         layout_child *child = &node->children.items[k];
-        int64_t size = child->node ? measure(child->node) : tinct_type_size(child->type);
+        int64_t size = child->node ? measure(arena, child->node) : tinct_type_size(child->type);
         int64_t alignment = child->node ? child->node->alignment : size;
-        child->offset = round_up(end, alignment);
+        child->offset = layout_round_up(end, alignment);
         /* Planes a whole number of pages apart would compete for the same sets of the cache. */
         if (!node->parent && size >= LARGE_PLANE)
-            child->offset = round_up(end, PAGE) + large_planes++ * PLANE_SKEW % PAGE;
+            child->offset = layout_round_up(end, PAGE) + large_planes++ * PLANE_SKEW % PAGE;
         end = child->offset + size;
+        if (child->node)
+            child->node->offset = child->offset;
         node->alignment = alignment > node->alignment ? alignment : node->alignment;
     }
-    int64_t size = node->cell_size = round_up(end, node->alignment);
-    for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
-        size = times(size, node->extents[axis] ? node->extents[axis] : 1);
-    return size;
+    node->cell_size = layout_round_up(end, node->alignment);
+    if (end > LAYOUT_MAX_BYTES || is_too_long(node))
+        return LAYOUT_MAX_BYTES + 1;
+    if (node->holder == node)
+        return layout_plan_pools(arena, node);
+    return layout_times(node->cell_size + (node->kind == LAYOUT_BITMASKED), node->cells);
 }
 
-/* The extent that `node` and its ancestors give an axis; 0 if none divides it. */
-static int64_t total_extent(const layout_node *node, uint32_t axis)
+int64_t layout_extent(const layout_node *node, uint32_t axis)
 {
     int64_t total = 0;
     for (; node; node = node->parent)
         if (node->extents[axis])
-            total = times(total ? total : 1, node->extents[axis]);
+            total = layout_times(total ? total : 1, node->extents[axis]);
     return total;
+}
+
+tinct_type layout_index_type(const layout_node *node)
+{
+    for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
+        if (layout_extent(node, axis) > INT32_MAX)
+            return TINCT_I64;
+    return TINCT_I32;
 }
 
 uint32_t layout_shape(const layout_node *node, int64_t *shape)
 {
     uint32_t ndim = 0;
     for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
-        if (total_extent(node, axis))
-            shape[ndim++] = total_extent(node, axis);
+        if (layout_extent(node, axis))
+            shape[ndim++] = layout_extent(node, axis);
     return ndim;
 }
 
@@ -116,7 +144,7 @@ static plane_info describe_cells(tinct_arena *arena, const layout_node *node)
     layout_digit *digits = TINCT_NEW(arena, layout_digit, node->depth * TINCT_IR_MAX_AXES);
     uint32_t count = 0;
     for (uint32_t axis = 0, field_axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
-        if (total_extent(node, axis))
+        if (layout_extent(node, axis))
             count += find_digits(node, axis, field_axis++, digits + count);
     for (uint32_t k = 1; k < count; k++)
         for (uint32_t at = k; at > 0 && digits[at - 1].stride < digits[at].stride; at--) {
@@ -127,14 +155,18 @@ static plane_info describe_cells(tinct_arena *arena, const layout_node *node)
     return (plane_info){.tree = &node->tree->info, .digit_count = count, .digits = digits};
 }
 
-static void fill_planes(tinct_arena *arena, const layout_node *node, int64_t start)
+/* An indirect plane's offset is only that in its cell. */
+static void fill_planes(tinct_arena *arena, const layout_node *node, int64_t start, bool indirect)
 {
-    plane_info cells = describe_cells(arena, node);
+    indirect |= node->kind != LAYOUT_DENSE;
+    plane_info cells = indirect ? (plane_info){.tree = &node->tree->info, .indirect = true}
+                                : describe_cells(arena, node);
     for (uint32_t k = 0; k < node->children.count; k++) {
         const layout_child *child = &node->children.items[k];
-        cells.offset = start + child->offset;
+        cells.offset = (indirect ? 0 : start) + child->offset;
+        cells.placement = child->placement;
         if (child->node)
-            fill_planes(arena, child->node, start + child->offset);
+            fill_planes(arena, child->node, start + child->offset, indirect);
         else
             *child->plane = cells;
     }
@@ -142,10 +174,12 @@ static void fill_planes(tinct_arena *arena, const layout_node *node, int64_t sta
 
 bool layout_complete(tinct_arena *arena, layout_tree *tree)
 {
-    tree->info.size = measure(tree->root);
+    tree->info.size = measure(arena, tree->root);
     if (tree->info.size > LAYOUT_MAX_BYTES)
         return false;
-    fill_planes(arena, tree->root, 0);
+    layout_plan_heap(tree);
+    layout_list_nodes(arena, tree);
+    fill_planes(arena, tree->root, tree->root->offset, false);
     return true;
 }
 
@@ -175,7 +209,7 @@ bool field_measure(field *measured)
     field_info *info = &measured->info;
     for (uint32_t leaf = 0; leaf < info->type->leaf_count; leaf++) {
         placement placed = measured->placements[leaf];
-        if (!placed.node)
+        if (!placed.node || (placed.node->kind == LAYOUT_BITPACKED && !placed.node->parent))
             return false;
         int64_t shape[TINCT_IR_MAX_AXES] = {0};
         int64_t origin[TINCT_IR_MAX_AXES] = {0};

@@ -12,13 +12,28 @@ typedef struct layout_node layout_node;
 typedef struct layout_tree {
     tree_info info;
     layout_node *root;
-    bool complete; /* it has its size and number, and takes no more nodes */
+    bool complete;                   /* it has its size and number, and takes no more nodes */
+    bool is_root;                    /* ti.root made it */
+    int64_t granule, dump, counters; /* see pools.c; `dump` is 0 if no node is sparse */
 } layout_tree;
+
+typedef struct quant_type {
+    enum { QUANT_INT, QUANT_FIXED, QUANT_FLOAT } kind;
+    tinct_type compute;
+    bool is_signed;
+    uint32_t bits, exponent_bits; /* the first include the sign */
+    double scale;                 /* of a fixed-point type */
+} quant_type;
 
 /* Where a leaf of a field was placed; `node` is NULL until it is. */
 typedef struct placement {
     layout_node *node;
     const int64_t *origin; /* one for each axis of the field; NULL for zeros */
+
+    /* In the word of a quantised node. */
+    const quant_type *quant;
+    uint32_t shift, exponent_shift;
+    const struct placement *sharing; /* the first of those that share its exponent; or NULL */
 } placement;
 
 /* A member of a struct field, or a component of a vector field, shares its whole's arrays. */
@@ -36,24 +51,94 @@ typedef struct field {
 typedef struct layout_child {
     layout_node *node;
     plane_info *plane;
+    placement *placement;
     tinct_type type;
     int64_t offset; /* in the cell */
 } layout_child;
 
-/* A dense box of cells. The root is a box with no axes, and so with one cell. */
+typedef enum layout_kind {
+    LAYOUT_DENSE,
+    LAYOUT_BITMASKED, /* if its cells hold only scalars, a byte for each follows them; else blocks
+                       */
+    LAYOUT_POINTER,
+    LAYOUT_HASH,
+    LAYOUT_DYNAMIC,
+    LAYOUT_QUANT_ARRAY,
+    LAYOUT_BITPACKED /* has no axes */
+} layout_kind;
+
+/* Sizes in bytes that prelude/allocator.py relies on. */
+enum { SLOT_SIZE = 4, ENTRY_HEAD = 16, POOL_COUNTERS = 256 };
+
+/* Blocks of one size. Those of a node's last pool hold its cells, and the others more slots. */
+typedef struct layout_pool {
+    uint32_t shift; /* its slot for block number n is number n >> shift, modulo `slots` */
+    int64_t slots, block_size;
+    int64_t counters; /* from the tree's */
+} layout_pool;
+
+/* A box of cells. The root is a box with no axes, and so with one cell. */
 struct layout_node {
+    layout_kind kind;
     layout_tree *tree;
     layout_node *parent;
     uint32_t depth;
     int64_t extents[TINCT_IR_MAX_AXES]; /* 0 on an axis that it does not divide */
     TINCT_LIST(layout_child) children;
-    int64_t cell_size, alignment;
+    int64_t cells, cell_size, alignment;
+    int64_t offset; /* in its parent's cell; of the root, in the tree */
+
+    const layout_node *holder; /* the nearest node that has pools, from itself upwards; or NULL */
+    layout_pool *pools;
+    uint32_t pool_count;
+    int64_t chunk;      /* cells in a block: 1, but for a list */
+    int64_t entry_size; /* in the registers of its pools */
+
+    tinct_type word; /* of a quantised node */
+    uint32_t used_bits;
+    bool shares_exponent;     /* among the fields that are being placed */
+    const placement *sharing; /* the first of those */
 };
+
+static inline bool layout_is_sparse(const layout_node *node)
+{
+    return node->kind >= LAYOUT_BITMASKED && node->kind <= LAYOUT_DYNAMIC;
+}
+
+/* A list has its length before its slots. */
+static inline int64_t layout_first_slot(const layout_node *node)
+{
+    return node->kind == LAYOUT_DYNAMIC ? SLOT_SIZE : 0;
+}
+
+static inline uint32_t layout_list_axis(const layout_node *list)
+{
+    uint32_t axis = 0;
+    while (!list->extents[axis])
+        axis++;
+    return axis;
+}
+
+static inline int64_t layout_round_up(int64_t size, int64_t alignment)
+{
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+/* Saturates, so that a size past the limit stays past it. */
+int64_t layout_times(int64_t a, int64_t b);
+
+/* The extent that `node`, which may be NULL, and its ancestors give an axis; 0 if none divides it.
+ */
+int64_t layout_extent(const layout_node *node, uint32_t axis);
+
+/* i32, unless an axis is too long for it. */
+tinct_type layout_index_type(const layout_node *node);
 
 /* All of these may raise. */
 
 layout_tree *layout_new_tree(tinct_arena *arena);
 layout_node *layout_add_dense(tinct_arena *arena, layout_node *parent, const int64_t *extents);
+void layout_attach(tinct_arena *arena, layout_node *parent, layout_node *node);
 void layout_place(tinct_arena *arena, layout_node *node, field *placed, uint32_t leaf,
                   const int64_t *origin);
 
@@ -69,5 +154,18 @@ field *field_part(tinct_arena *arena, const field *whole, const data_type *type,
 
 /* Sets the shape and origin. False if a leaf is not placed, or differs from the others in them. */
 bool field_measure(field *measured);
+
+/* pools.c, for layout_complete. */
+
+bool layout_has_blocks(const layout_node *node);
+
+/* Needs the size of its cells. Gives the bytes that it takes in its parent's. */
+int64_t layout_plan_pools(tinct_arena *arena, layout_node *node);
+
+/* Needs the size of the root's cell in the tree's `info`, and adds what sparse nodes need. */
+void layout_plan_heap(layout_tree *tree);
+
+/* survey.c, likewise. */
+void layout_list_nodes(tinct_arena *arena, layout_tree *tree);
 
 #endif

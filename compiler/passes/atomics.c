@@ -6,6 +6,11 @@
 #include "cells.h"
 #include "rewrite.h"
 
+static bool is_update(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_ATOMIC || inst->op == TINCT_OP_CAS;
+}
+
 static bool are_private(const tinct_inst *code, const accesses *writes)
 {
     uint32_t axes = 0;
@@ -24,8 +29,7 @@ static void mark_private(const tinct_inst *code, tinct_ref loop, accesses *by_ta
         ordered |= disturbs_all(&code[at]);
     survey_accesses(code, loop, disturbs_tag, by_tag);
     for (tinct_ref at = loop; at < code[loop].end; at++)
-        plain[at] =
-            !ordered && code[at].op == TINCT_OP_ATOMIC && are_private(code, &by_tag[code[at].tag]);
+        plain[at] = !ordered && is_update(&code[at]) && are_private(code, &by_tag[code[at].tag]);
 }
 
 static bool runs_once(const tinct_inst *code, const tinct_inst *loop)
@@ -60,7 +64,11 @@ static tinct_ref update_plainly(rewriter *r, const tinct_inst *atomic)
                          .tag = atomic->tag,
                          .origin = atomic->origin};
     tinct_ref old_value = rewrite_inst(r, access);
-    tinct_ref new_value = rewrite_update(r, atomic, old_value);
+    tinct_ref new_value =
+        atomic->op == TINCT_OP_ATOMIC
+            ? rewrite_update(r, atomic, old_value)
+            : BUILD(r, SELECT, atomic->type, BUILD(r, EQ, TINCT_U1, old_value, atomic->args[2]),
+                    atomic->args[3], old_value);
     rewrite_inst(r, (tinct_inst){.op = TINCT_OP_STORE,
                                  REFS(atomic->args[0], atomic->args[1], new_value),
                                  .tag = atomic->tag,
@@ -78,8 +86,8 @@ void demote_atomics(pipeline *p)
             inst.arg_count = operand_count(&inst);
         if (inst.op == TINCT_OP_LOAD)
             inst.site = 0;
-        bool demoted = inst.op == TINCT_OP_ATOMIC &&
-                       (plain[at] || new_inst(&r, inst.args[0]).op == TINCT_OP_LOCAL);
+        bool demoted =
+            is_update(&inst) && (plain[at] || new_inst(&r, inst.args[0]).op == TINCT_OP_LOCAL);
         r.renamed[at] = demoted ? update_plainly(&r, &inst) : rewrite_inst(&r, inst);
     }
     finish_rewrite(&r);

@@ -147,7 +147,10 @@ static tinct_ref fold_identity(rewriter *r, const tinct_inst *inst)
     case TINCT_OP_BITCAST: return fold_cast(r, inst);
     case TINCT_OP_SELECT: return fold_select(r, inst);
     case TINCT_OP_EQ:
-    case TINCT_OP_NE: return fold_truth_test(r, inst);
+    case TINCT_OP_NE:
+        if (inst->args[0] == last && !tinct_type_is_float(first.type))
+            return rewrite_constant(r, TINCT_U1, inst->op == TINCT_OP_EQ);
+        return fold_truth_test(r, inst);
     case TINCT_OP_INSIDE:
         return proves_inside(r, inst->args[0], last) ? rewrite_constant(r, TINCT_U1, 1)
                                                      : TINCT_NO_REF;

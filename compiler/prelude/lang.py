@@ -30,3 +30,19 @@ def frexp(x: float) -> tuple[float, int]:
     ordinary = (x != 0) & (ti.abs(x) < math.inf)
     power = ti.cast(exponent, ti.i32) - ti.select(subnormal, digits, 0)
     return ti.select(ordinary, fraction, x), ti.select(ordinary, power, 0)
+
+
+def rescale_index(a, b, index):
+    """Turns an index of the field or node `a` into the index of the same place in `b`."""
+    index = [index[axis] for axis in range(len(index))]
+    for axis in range(min(len(index), len(a.shape), len(b.shape))):
+        if a.shape[axis] > b.shape[axis]:
+            index[axis] = index[axis] // (a.shape[axis] // b.shape[axis])
+        else:
+            index[axis] = index[axis] * (b.shape[axis] // a.shape[axis])
+    return ti.Vector(index)
+
+
+def deactivate_all_snodes():
+    for root in ti._nodes():
+        root.deactivate_all()

@@ -174,6 +174,16 @@ static void add_kernel(bundle_writer *w, tinct_bundle_kernel chosen)
     add_derivatives(w, chosen);
 }
 
+/* The host reaches a sparse or quantised field through these, which a bundle has by name. */
+static void add_accessors(bundle_writer *w, const field_info *field)
+{
+    for (accessor_kind kind = 0; field_is_indirect(field) && kind < ACCESSOR_COUNT; kind++) {
+        tinct_bundle_kernel chosen = {.name = accessor_name(&w->arena, field->name, kind)};
+        raise_reported(&w->arena, field_accessor(w->module, field, kind, &chosen.call.kernel));
+        add_instances(w, chosen);
+    }
+}
+
 static bool has_instance(const bundle_writer *w, const tinct_kernel *kernel)
 {
     for (uint32_t k = 0; k < w->instances.count; k++)
@@ -217,6 +227,8 @@ static void choose_contents(void *data)
         add_kernel(w, options->kernels[k]);
     if (!options->kernels || options->every_kernel)
         add_every_kernel(w);
+    for (uint32_t k = 0; k < w->speller.fields.count; k++)
+        add_accessors(w, &w->speller.fields.items[k]);
     write_module(w);
 }
 

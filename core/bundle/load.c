@@ -26,19 +26,44 @@ uint32_t read_constant(const bundle_reader *r, const cJSON *from, const char *ke
     return constant;
 }
 
+static void read_nodes(const bundle_reader *r, const cJSON *from, tree_info *model)
+{
+    enum { MOST_DEPTH = 256 };
+    int64_t last = model->capacity ? (int64_t)(model->size - sizeof(uint32_t)) : 0;
+    node_info *nodes = TINCT_NEW(r->arena, node_info, json_count(from, "nodes"));
+    JSON_EACH (item, r->arena, from, "nodes")
+        nodes[model->node_count++] = (node_info){
+            json_text(r->arena, item, "name"), json_index(r->arena, item, "depth", MOST_DEPTH),
+            json_flag(item, "blocks"), json_integer(r->arena, item, "size", 0, INT64_MAX),
+            json_integer(r->arena, item, "counter", 0, last)};
+    model->nodes = nodes;
+}
+
 static void read_tree(bundle_reader *r, const cJSON *from)
 {
     tinct_runtime *runtime = r->module->runtime;
     tree_info model = {.size = json_integer(r->arena, from, "size", 0, INT64_MAX)};
+    int64_t used = (int64_t)model.size;
+    if (json_find(from, "capacity")) {
+        int64_t capacity = json_integer(r->arena, from, "capacity", used, INT64_MAX / 4);
+        model.capacity = capacity;
+        model.cursor =
+            json_integer(r->arena, from, "cursor", 0, used - (int64_t)sizeof model.cursor);
+        model.full = json_integer(r->arena, from, "full", 0, INT64_MAX / 4);
+        used = json_integer(r->arena, from, "used", used, capacity);
+    }
+    read_nodes(r, from, &model);
     const tree_info *info;
     tinct_error error;
     need_compiler(r, compiler_declare_tree(r->module->compiler, &model, &info, &error), &error);
     TINCT_PUSH(r->arena, r->trees, info);
-    uint64_t address = r->module->trees.items[info->number].buffer.address;
+    tree *made = &r->module->trees.items[info->number];
+    if (made->allocated)
+        raise_reported(r->arena, tree_grow(runtime, made, used));
+    uint64_t address = made->buffer.address;
     JSON_EACH (item, r->arena, from, "contents") {
         byte_span run = read_span(r, item);
-        int64_t offset =
-            json_integer(r->arena, item, "offset", 0, (int64_t)(info->size - run.size));
+        int64_t offset = json_integer(r->arena, item, "offset", 0, used - (int64_t)run.size);
         if (!runtime->options.compile_only)
             raise_reported(r->arena, runtime_write(runtime, address + offset, run.bytes, run.size));
     }

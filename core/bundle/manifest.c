@@ -28,14 +28,13 @@ static uint64_t end_of_run(const char *bytes, uint64_t size, uint64_t at, bool z
 }
 
 /* In pieces, so that a large tree of zeros takes no memory here. */
-static void put_contents(bundle_writer *w, const tinct_buffer *buffer)
+static void put_contents(bundle_writer *w, uint64_t address, uint64_t used)
 {
     enum { PIECE = 1 << 20 };
-    char *piece = tinct_alloc(&w->arena, buffer->size < PIECE ? buffer->size : PIECE, 1);
-    for (uint64_t start = 0; start < buffer->size; start += PIECE) {
-        uint64_t size = buffer->size - start < PIECE ? buffer->size - start : PIECE;
-        raise_reported(&w->arena,
-                       runtime_read(w->module->runtime, piece, buffer->address + start, size));
+    char *piece = tinct_alloc(&w->arena, used < PIECE ? used : PIECE, 1);
+    for (uint64_t start = 0; start < used; start += PIECE) {
+        uint64_t size = used - start < PIECE ? used - start : PIECE;
+        raise_reported(&w->arena, runtime_read(w->module->runtime, piece, address + start, size));
         for (uint64_t at = 0, end; (at = end_of_run(piece, size, at, true)) < size; at = end) {
             end = end_of_run(piece, size, at, false);
             json_open(&w->manifest, NULL, '{');
@@ -46,16 +45,51 @@ static void put_contents(bundle_writer *w, const tinct_buffer *buffer)
     }
 }
 
+static void put_nodes(tinct_text *out, const tree_info *of)
+{
+    json_open(out, "nodes", '[');
+    for (uint32_t k = 0; k < of->node_count; k++) {
+        json_open(out, NULL, '{');
+        json_put_text(out, "name", of->nodes[k].name);
+        json_put_integer(out, "depth", of->nodes[k].depth);
+        json_put_flag(out, "blocks", of->nodes[k].has_blocks);
+        json_put_integer(out, "size", (int64_t)of->nodes[k].size);
+        json_put_integer(out, "counter", (int64_t)of->nodes[k].counter);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static bool has_sparse(const bundle_writer *w)
+{
+    for (uint32_t k = 0; k < w->trees.count; k++)
+        if (w->module->trees.items[w->trees.items[k]].info->capacity)
+            return true;
+    for (uint32_t k = 0; k < w->fields.count; k++)
+        if (field_is_indirect(&w->fields.items[k]))
+            return true;
+    return false;
+}
+
 static void put_memory(bundle_writer *w)
 {
     tinct_text *out = &w->manifest;
     json_open(out, "trees", '[');
     for (uint32_t k = 0; k < w->trees.count; k++) {
-        const tinct_buffer *buffer = &w->module->trees.items[w->trees.items[k]].buffer;
+        const tree *stored = &w->module->trees.items[w->trees.items[k]];
+        uint64_t used;
+        raise_reported(&w->arena, tree_used(w->module->runtime, stored, &used));
         json_open(out, NULL, '{');
-        json_put_integer(out, "size", (int64_t)buffer->size);
+        json_put_integer(out, "size", (int64_t)stored->info->size);
+        if (stored->info->capacity) {
+            json_put_integer(out, "capacity", (int64_t)stored->info->capacity);
+            json_put_integer(out, "cursor", (int64_t)stored->info->cursor);
+            json_put_integer(out, "full", (int64_t)stored->info->full);
+            json_put_integer(out, "used", (int64_t)used);
+        }
+        put_nodes(out, stored->info);
         json_open(out, "contents", '[');
-        put_contents(w, buffer);
+        put_contents(w, stored->buffer.address, used);
         json_close(out, ']');
         json_close(out, '}');
     }
@@ -215,7 +249,7 @@ void write_module(bundle_writer *w)
 {
     tinct_text *out = &w->manifest;
     json_open(out, NULL, '{');
-    json_put_json(out, "requires", "[\"dense\"]");
+    json_put_json(out, "requires", has_sparse(w) ? "[\"dense\", \"sparse\"]" : "[\"dense\"]");
     json_put_text(out, "tinct", TINCT_VERSION);
     json_put_integer(out, "seed", (int64_t)compiler_options(w->module->compiler)->random_seed);
     json_put_integer(out, "counter", (int64_t)w->module->counter);

@@ -13,7 +13,7 @@
 
 /* What a record may list under "requires". A release adds a name when it writes something that an
  * earlier one would have to understand, and never removes one. */
-static const char *const capabilities[] = {"dense"};
+static const char *const capabilities[] = {"dense", "sparse"};
 
 typedef struct signature {
     char magic[sizeof MAGIC];

@@ -95,6 +95,7 @@ static void put_plane(tinct_text *out, const plane_info *plane, const uint32_t *
     json_open(out, NULL, '{');
     json_put_integer(out, "tree", numbers[plane->tree->number]);
     json_put_integer(out, "offset", (int64_t)plane->offset);
+    json_put_flag(out, "indirect", plane->indirect);
     json_open(out, "levels", '[');
     for (const layout_digit *d = plane->digits; d < plane->digits + plane->digit_count; d++) {
         json_open(out, NULL, '{');
@@ -152,7 +153,8 @@ static plane_info get_plane(tinct_arena *arena, const cJSON *from, const tree_in
     return (plane_info){.tree = tree,
                         .offset = json_integer(arena, from, "offset", 0, MAX_EXTENT),
                         .digit_count = digits.count,
-                        .digits = digits.items};
+                        .digits = digits.items,
+                        .indirect = json_flag(from, "indirect")};
 }
 
 field_info get_field(tinct_arena *arena, const cJSON *from, const tree_info *const *trees,
@@ -169,7 +171,8 @@ field_info get_field(tinct_arena *arena, const cJSON *from, const tree_info *con
     JSON_EACH (item, arena, from, "planes") {
         const tree_info *tree = trees[json_index(arena, item, "tree", tree_count)];
         planes[leaf] = get_plane(arena, item, tree, field.ndim);
-        if (!plane_fits(&field, &planes[leaf], field.type->leaves[leaf].type))
+        if (!planes[leaf].indirect &&
+            !plane_fits(&field, &planes[leaf], field.type->leaves[leaf].type))
             json_refuse(arena, "levels");
         leaf++;
     }
@@ -183,11 +186,9 @@ static const char *const slot_kinds[] = {
     [SLOT_TREE] = "tree",     [SLOT_SCALAR] = "scalar", [SLOT_ARRAY] = "array",
     [SLOT_EXTENT] = "extent", [SLOT_STRIDE] = "stride", [SLOT_START] = "start",
     [SLOT_SUMS] = "sums"};
-static const char *const site_kinds[] = {[SITE_PRINT] = "print",
-                                         [SITE_ASSERT] = "assert",
-                                         [SITE_INDEX] = "index",
-                                         [SITE_DIVISION] = "division",
-                                         [SITE_WRITE] = "write"};
+static const char *const site_kinds[] = {
+    [SITE_PRINT] = "print",       [SITE_ASSERT] = "assert", [SITE_INDEX] = "index",
+    [SITE_DIVISION] = "division", [SITE_MEMORY] = "memory", [SITE_WRITE] = "write"};
 
 void put_plan(tinct_text *out, const kernel_plan *plan)
 {

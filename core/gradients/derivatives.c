@@ -204,7 +204,7 @@ static data_leaf leaf_at(const tinct_array *array, size_t k, size_t *offset)
     tinct_type type = array->info.form.type;
     if (type) {
         *offset = k * tinct_type_size(type);
-        return (data_leaf){type, 0};
+        return (data_leaf){.type = type};
     }
     const data_type *record = array->field.type;
     data_leaf leaf = record->leaves[k % record->leaf_count];

@@ -246,9 +246,15 @@ tinct_status record_launch(const tinct_kernel *kernel, specialisation *chosen,
 static void adopt_module(recorder *self, tinct_module *module)
 {
     module->recorded_fields = 0;
-    for (uint32_t k = 0; k < module->trees.count; k++)
-        if (module->trees.items[k].allocated)
-            region_track(self, &module->trees.items[k].buffer);
+    for (tree *each = module->trees.items; each && each < module->trees.items + module->trees.count;
+         each++) {
+        if (!each->allocated)
+            continue;
+        raise_reported(&self->arena, tree_used(self->runtime, each, &each->lent));
+        tinct_buffer lent = each->buffer;
+        lent.size = each->lent;
+        region_track(self, &lent);
+    }
     for (uint32_t k = 0; k < module->kernels.count; k++)
         for (specialisation *s = module->kernels.items[k]->specialisations; s; s = s->next)
             s->recorded_as = 0;

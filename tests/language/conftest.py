@@ -28,10 +28,13 @@ class Runner:
         if isinstance(source, str):
             source = ("import taichi as ti" + dedent(source)).encode()
         (self.folder / "module.py").write_bytes(source)
+        return self.command("run", "--backend", self.backend, *arguments)
+
+    def command(self, *arguments):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("TINCT_")}
         environment["TINCT_CACHE_DIR"] = str(self.folder / "cache")
         environment["TINCT_CONFIG"] = "config.json"
-        command = [self.program, "run", "--backend", self.backend, *arguments]
+        command = [self.program, *arguments]
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300)
 
     def output(self, source, *calls, options=()):

@@ -1,0 +1,22 @@
+"""These tests use the language tests' runner and options."""
+
+import runpy
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+_shared = runpy.run_path(str(Path(__file__).parent.parent / "language" / "conftest.py"))
+pytest_addoption, tinct, rng = _shared["pytest_addoption"], _shared["tinct"], _shared["rng"]
+
+
+@pytest.fixture(autouse=True)
+def _allow_no_calls(tinct, monkeypatch):
+    """Many do all their work at the top level, but `tinct run` wants a call."""
+    execute = tinct.execute
+
+    def execute_or_idle(source, *arguments):
+        idle = ["idle"] if arguments[-1] == "module.py" else []
+        return execute(dedent(source) + "\n@ti.kernel\ndef idle():\n    pass\n", *arguments, *idle)
+
+    monkeypatch.setattr(tinct, "execute", execute_or_idle)
