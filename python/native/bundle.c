@@ -20,7 +20,7 @@ static tinct_value example_argument(const exporting *job, PyObject *example)
     const handle *storage = PyObject_TypeCheck(example, &storage_type) ? (handle *)example : NULL;
     if (storage && storage->session == job->session)
         return tinct_of_array(storage->array);
-    return (tinct_value){TINCT_VALUE_DEFAULT};
+    return (tinct_value){.kind = TINCT_VALUE_DEFAULT};
 }
 
 static bool list_kernels(exporting *job)

@@ -202,7 +202,7 @@ static void finish_export(handle *self)
 
 int export_buffer(PyObject *storage, Py_buffer *buffer, int flags)
 {
-    tinct_view view;
+    tinct_view view = {0};
     buffer->obj = NULL;
     if (!begin_export((handle *)storage, true, &view))
         return -1;

@@ -31,7 +31,9 @@ static PyObject *kernel_derivative(PyObject *module, PyObject *args)
         !end_call(owner, tinct_kernel_derivative(kernel, kind_of(dual), &kernel)))
         return NULL;
     memory *lent = PyMem_Calloc(1, sizeof *lent);
-    PyObject *made = lent ? PyCapsule_New(lent, NULL, free_capsule) : PyErr_NoMemory();
+    if (!lent)
+        return PyErr_NoMemory();
+    PyObject *made = PyCapsule_New(lent, NULL, free_capsule);
     if (made)
         lent->kernel = kernel;
     else

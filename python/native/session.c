@@ -225,7 +225,9 @@ static void discard_memory(PyObject *capsule)
 PyObject *own_memory(session *self, memory owned)
 {
     memory *copy = malloc(sizeof *copy);
-    PyObject *capsule = copy ? PyCapsule_New(copy, NULL, discard_memory) : PyErr_NoMemory();
+    if (!copy)
+        return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(copy, NULL, discard_memory);
     if (!capsule) {
         free(copy);
         return NULL;

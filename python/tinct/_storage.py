@@ -6,7 +6,7 @@ from tinct._elements import Place, element_at
 from tinct._errors import TaichiRuntimeError
 from tinct._matrix import Matrix
 from tinct._objects import CLASSES
-from tinct._terms import Expr, Term, public
+from tinct._terms import ROOT, Expr, Term, public
 from tinct._types import DataType, MatrixType, StructType, as_type
 from tinct.lib import _native
 from tinct.lib._native import encode, evaluate
@@ -140,7 +140,7 @@ class Compound(Storage):
 class Field(Storage):
     def __getattr__(self, name: str) -> Any:
         found = evaluate("attribute", self, public(name, self))
-        if name == "shape" or (isinstance(found, Field) and not found._serial and name != "snode"):
+        if name in ("shape", "n", "m", "ndim") or (isinstance(found, Field) and not found._serial and name != "snode"):
             vars(self)[name] = found
         return found
 
@@ -252,7 +252,7 @@ class SNode(_native.Handle):
         evaluate("call_method", self, "destroy", ())
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Term) and other._parts == ("name", "ti.", "root"):
+        if isinstance(other, Term) and other._parts == ROOT:
             return self.parent() is None
         return isinstance(other, SNode) and bool(evaluate("binary", "==", self, other))
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from tinct.lib._native import Handle, evaluate
+from tinct.lib._native import Handle, evaluate, evaluate_and_keep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,6 +95,8 @@ class Opaque:
         return iter(items)
 
 
+ROOT = "name", "ti.", "root"
+
 # As in Taichi, these functions of `ti` are NumPy's when they are given its arrays.
 _UFUNCS = {name: name for name in "abs ceil cos exp floor log sin sqrt tan tanh".split()}
 _UFUNCS |= {"acos": "arccos", "asin": "arcsin", "atan2": "arctan2", "max": "maximum", "min": "minimum"}
@@ -102,12 +104,12 @@ _UFUNCS |= {"pow": "power", "round": "rint"}
 
 
 def _are_arrays(args: tuple[object, ...]) -> bool:
-    return any(type(each).__name__ == "ndarray" for each in args) and not any(
-        isinstance(each, Arithmetic) for each in args
-    )
+    """Or any other library's numbers."""
+    foreign = not all(isinstance(each, int | float | list | tuple) for each in args)
+    return foreign and not any(isinstance(each, Arithmetic) for each in args)
 
 
-def _apply_ufunc(name: str, args: tuple[object, ...]) -> Any:
+def _apply_ufunc(name: str, args: tuple[Any, ...]) -> Any:
     import numpy as np
 
     ufunc = getattr(np, name)
@@ -123,9 +125,16 @@ class Term(Opaque, Described):
     def _term(self) -> tuple[object, ...]:
         return self._parts
 
+    def __getattr__(self, name: str) -> Any:
+        found = super().__getattr__(name)
+        if isinstance(found, Term):
+            vars(self)[name] = found
+        return found
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._parts[0] == "attribute":
-            return evaluate("call_method", *self._parts[1:], args, kwargs)
+            on_root = isinstance(self._parts[1], Term) and self._parts[1]._parts == ROOT
+            return (evaluate_and_keep if on_root else evaluate)("call_method", *self._parts[1:], args, kwargs)
         if self._parts[0] == "name" and self._parts[-1] in _UFUNCS and _are_arrays(args):
             return _apply_ufunc(_UFUNCS[self._parts[-1]], args)
         return evaluate("call", self, args, kwargs)
