@@ -1,5 +1,6 @@
 /* The memory of trees. One with sparse nodes reserves addresses, and gets memory as it fills. */
 #include "core.h"
+#include "gradients/tape.h"
 
 enum { STEP = 1 << 20 };
 
@@ -102,10 +103,12 @@ tinct_status trees_lend(tinct_module *module, specialisation *chosen)
         if (!used || !used->info->capacity)
             continue;
         bool is_metered = runtime->recorder || used->buffer.size < used->buffer.capacity;
-        tinct_status status = is_metered && slot->written ? top_up(runtime, used) : TINCT_OK;
+        bool is_copied = tape_has_copies(runtime);
+        tinct_status status =
+            is_metered && !is_copied && slot->written ? top_up(runtime, used) : TINCT_OK;
         if (status)
             return status;
-        chosen->words[k].size = runtime->recorder ? used->lent : used->buffer.size;
+        chosen->words[k].size = runtime->recorder || is_copied ? used->lent : used->buffer.size;
     }
     return TINCT_OK;
 }

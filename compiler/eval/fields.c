@@ -374,8 +374,9 @@ static value get_scalar_field(evaluator *ev, const builtin_call *call)
     int64_t column = call->args[2].kind ? need_integer(ev, call->args[2], "an index") : 0;
     if (row < 0 || row >= type->shape[0] || column < 0 || column >= type->shape[1])
         fail_with(ev, ERROR_INDEX, "%s has no such component", data_name(ev->arena, type));
-    return field_value(field_part(ev->arena, whole.field, data_scalar(type->scalar),
-                                  (uint32_t)(row * type->shape[1] + column)));
+    uint32_t leaf = (uint32_t)(row * type->shape[1] + column);
+    return field_value(
+        field_part(ev->arena, whole.field, type_of_leaf(ev, type->leaves[leaf]), leaf));
 }
 
 static value origin_of(evaluator *ev, const builtin_call *call)

@@ -14,3 +14,18 @@ def copy_from(field: ti.template(), other: ti.template()):
     ti.static_assert(field.shape == other.shape, "copy_from needs two fields of one shape")
     for index in ti.grouped(field):
         field[index] = other[index - ti._origin(field) + ti._origin(other)]
+
+
+# For a field whose only axis is dynamic.
+
+
+def append(field, value):
+    return ti.append(field, [], value)
+
+
+def length(field):
+    return ti.length(field, [])
+
+
+def deactivate(field):
+    ti.deactivate(field, [])

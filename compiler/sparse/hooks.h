@@ -36,6 +36,7 @@ value access_packed(evaluator *ev, const cursor *state, const placement *bits, t
 /* `dtype` may be quantised, and may be a list with a type for each component. */
 const data_type *tensor_of(evaluator *ev, value dtype, uint32_t rank, uint32_t rows,
                            uint32_t columns);
+const data_type *type_of_leaf(evaluator *ev, data_leaf leaf);
 tinct_type read_word_type(evaluator *ev, value bits);
 
 /* Gives a leaf its bits, and refuses it unless both it and the node are quantised. */

@@ -27,12 +27,20 @@ static tinct_type read_compute(evaluator *ev, value given, const quant_type *of)
     return type;
 }
 
+const data_type *type_of_leaf(evaluator *ev, data_leaf leaf)
+{
+    if (!leaf.quant)
+        return data_scalar(leaf.type);
+    data_type *type = tinct_clone(ev->arena, data_scalar(leaf.type), 1, sizeof *type);
+    leaf.offset = 0;
+    type->leaves = tinct_clone(ev->arena, &leaf, 1, sizeof leaf);
+    return type;
+}
+
 static value finish_type(evaluator *ev, quant_type quant)
 {
-    data_type *type = tinct_clone(ev->arena, data_scalar(quant.compute), 1, sizeof *type);
     data_leaf leaf = {quant.compute, 0, tinct_clone(ev->arena, &quant, 1, sizeof quant)};
-    type->leaves = tinct_clone(ev->arena, &leaf, 1, sizeof leaf);
-    return make_type(type);
+    return make_type(type_of_leaf(ev, leaf));
 }
 
 static bool is_signed(evaluator *ev, value given)
@@ -84,8 +92,11 @@ const data_type *tensor_of(evaluator *ev, value dtype, uint32_t rank, uint32_t r
     data_leaf *leaves = (data_leaf *)type->leaves;
     for (uint32_t k = 0; k < type->leaf_count; k++) {
         const data_type *own = need_type(ev, types->items[is_sequence(dtype) ? k : 0]);
-        if (own->kind != DATA_SCALAR || own->scalar != scalar)
-            fail_with(ev, ERROR_RUNTIME, "all components must be computed in one scalar type");
+        if (own->kind != DATA_SCALAR || own->scalar != scalar ||
+            (k && !own->leaves->quant != !leaves->quant))
+            fail_with(
+                ev, ERROR_RUNTIME,
+                "all components must be computed in one scalar type, and all or none be quantised");
         leaves[k].quant = own->leaves->quant;
     }
     return type;

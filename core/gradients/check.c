@@ -8,14 +8,24 @@
 
 #define TOLERANCE 1e-4
 
-static void save_region(tape *self, const tinct_buffer *buffer)
+static void save_region(tape *self, uint64_t address, uint64_t size)
 {
-    saved_region region = {buffer->address, buffer->size,
-                           tinct_alloc(&self->arena, buffer->size, 1),
-                           tinct_alloc(&self->arena, buffer->size, 1)};
+    saved_region region = {address, size, tinct_alloc(&self->arena, size, 1),
+                           tinct_alloc(&self->arena, size, 1)};
     raise_reported(&self->arena,
                    runtime_read(self->runtime, region.before, region.address, region.size));
     TINCT_PUSH(&self->arena, self->regions, region);
+}
+
+/* With room for the blocks that the tape will activate. The same limit then holds for its launches,
+ * so that none of them writes what has not been saved. */
+static void save_tree(tape *self, tree *saved)
+{
+    uint64_t size;
+    raise_reported(&self->arena, tree_used(self->runtime, saved, &size));
+    size = tree_with_headroom(self->runtime, saved, size);
+    raise_reported(&self->arena, tree_grow(self->runtime, saved, size));
+    save_region(self, saved->buffer.address, saved->lent);
 }
 
 static void save_memory(void *data)
@@ -28,9 +38,14 @@ static void save_memory(void *data)
     LIST_FOREACH (module, &self->runtime->modules, link)
         for (uint32_t k = 0; k < module->trees.count; k++)
             if (module->trees.items[k].allocated)
-                save_region(self, &module->trees.items[k].buffer);
+                save_tree(self, &module->trees.items[k]);
     LIST_FOREACH (array, &self->runtime->arrays, link)
-        save_region(self, &array->buffer);
+        save_region(self, array->buffer.address, array->buffer.size);
+}
+
+bool tape_has_copies(const tinct_runtime *runtime)
+{
+    return runtime->held_tape && runtime->held_tape->regions.count;
 }
 
 tinct_status check_prepare(tape *self)

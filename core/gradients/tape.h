@@ -63,4 +63,7 @@ tinct_status launch_entry(const tape_entry *entry, kernel_mode mode);
 tinct_status check_prepare(tape *self);
 tinct_status check_gradients(tape *self);
 
+/* Whether the tape has a copy of all memory, to check gradients with. It needs the lock. */
+bool tape_has_copies(const tinct_runtime *runtime);
+
 #endif

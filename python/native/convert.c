@@ -223,12 +223,27 @@ static PyObject *dict_to_python(evaluator *ev, const table *pairs)
     return dict;
 }
 
+/* How each leaf is quantised. Either all are, or none. */
+static PyObject *formats_to_python(evaluator *ev, const data_type *type)
+{
+    PyObject *formats = hold(ev, PyList_New(0));
+    for (uint32_t k = 0; k < type->leaf_count && type->leaves->quant; k++) {
+        const quant_type *quant = type->leaves[k].quant;
+        PyObject *format =
+            hold(ev, Py_BuildValue("iIIid", quant->kind, quant->bits, quant->exponent_bits,
+                                   quant->is_signed, quant->scale));
+        if (PyList_Append(formats, format) < 0)
+            hold(ev, NULL);
+    }
+    return formats;
+}
+
 static PyObject *type_to_python(evaluator *ev, const data_type *type)
 {
     if (type->kind <= DATA_TENSOR)
-        return call_python(ev, package.make_type, "(zIII)",
+        return call_python(ev, package.make_type, "(zIIIO)",
                            type->scalar ? tinct_type_name(type->scalar) : NULL, type->rank,
-                           type->shape[0], type->shape[1]);
+                           type->shape[0], type->shape[1], formats_to_python(ev, type));
     PyObject *members = hold(ev, PyList_New(0));
     for (uint32_t k = 0; k < type->member_count; k++) {
         const data_member *member = &type->members[k];

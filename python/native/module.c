@@ -75,6 +75,7 @@ PyMODINIT_FUNC PyInit__native(void)
         if (PyModule_AddType(module, types[k]) < 0)
             Py_CLEAR(module);
     if (module && (PyModule_AddFunctions(module, gradient_functions) < 0 ||
+                   PyModule_AddFunctions(module, profile_functions) < 0 ||
                    PyModule_AddObjectRef(module, "chosen", package.chosen) < 0 ||
                    PyModule_AddStringConstant(module, "version", tinct_version()) < 0))
         Py_CLEAR(module);

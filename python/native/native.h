@@ -215,4 +215,8 @@ static inline bool in_kernel(const session *self)
 #define TYPE_HEAD .ob_base.ob_base.ob_refcnt = 1
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
+/* profile.c */
+
+extern PyMethodDef profile_functions[];
+
 #endif

@@ -43,7 +43,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tinct import ad, algorithms, aot, math, tools, types
+    from tinct import ad, algorithms, aot, math, profiler, tools, types
 
 # fmt: off
 __all__ = [
@@ -52,7 +52,7 @@ __all__ = [
     "TaichiNameError", "TaichiRuntimeError", "TaichiRuntimeTypeError", "TaichiSyntaxError", "TaichiTypeError",
     "Texture", "Vector", "VectorNdarray", "data_oriented", "dataclass", "f16", "f32", "f64", "func", "i16", "i32",
     "i64", "i8", "init", "kernel", "ndarray", "pyfunc", "real_func", "reset", "sync", "u1", "u16", "u32", "u64", "u8",
-    "algorithms", "aot", "math", "tools", "types",
+    "algorithms", "aot", "math", "profiler", "tools", "types",
 ]
 # fmt: on
 
@@ -68,7 +68,7 @@ GUI, ui = _Absent("GUI", _NO_WINDOWS), _Absent("ui", _NO_WINDOWS)
 linalg = _Absent("linalg", "pass NumPy arrays to scipy.sparse, which takes no copy")
 graph = _Absent("graph", "launches are cheap without one, and ti.aot exports kernels")
 
-_SUBMODULES = {"ad", "algorithms", "aot", "math", "tools", "types"}
+_SUBMODULES = {"ad", "algorithms", "aot", "math", "profiler", "tools", "types"}
 
 
 def rgb_to_hex(c: Any) -> Any:

@@ -105,6 +105,8 @@ class Runtime(_native.Session):
         with self:
             Term(("name", "ti.", "init"))(None, default_fp, default_ip, **options)
             self.default_fp, self.default_ip = as_type(float), as_type(int)
+            if options.get("kernel_profiler"):
+                _native.start_profile()
         self.options = options
 
     def _start(self) -> None:

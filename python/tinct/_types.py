@@ -66,6 +66,30 @@ SCALARS: dict[str | None, DataType] = {
     each._name: each for each in (u1, i8, i16, i32, i64, u8, u16, u32, u64, f16, f32, f64)
 }
 
+
+class QuantType(DataType):
+    """What ti.types.quant makes. Values of it have the type `compute`."""
+
+    def __init__(self, compute: DataType, kind: int, bits: int, exponent: int, signed: int, scale: float) -> None:
+        super().__init__(compute._name, compute._code)
+        self._maker, self._arguments = (
+            ("int", (bits, bool(signed), compute)),
+            ("fixed", (bits, bool(signed), None, compute, scale)),
+            ("float", (exponent, bits, bool(signed), compute)),
+        )[kind]
+
+    def _term(self) -> tuple[object, ...]:
+        return "call", Term(("name", "ti.types.quant.", self._maker)), self._arguments
+
+    def _key(self) -> object:
+        return self._maker, self._arguments
+
+    def __repr__(self) -> str:
+        return f"quant.{self._maker}{self._arguments}"
+
+    to_string = __repr__
+
+
 _CONSTRUCTORS = {1: Term(("name", "ti.types.", "vector")), 2: Term(("name", "ti.types.", "matrix"))}
 
 
@@ -112,6 +136,17 @@ class DefaultMatrixType(MatrixType):
         return super()._term()
 
 
+class QuantMatrixType(MatrixType):
+    """Each component may be quantised in a way of its own."""
+
+    def __init__(self, parts: tuple[QuantType, ...], ndim: int, n: int, m: int) -> None:
+        super().__init__(parts[0], ndim, n, m)
+        self._parts = parts
+
+    def _term(self) -> tuple[object, ...]:
+        return "call", _CONSTRUCTORS[self.ndim], (*self.get_shape(), self._parts)
+
+
 class Methods:
     """Those of a dataclass, where the evaluator looks them up."""
 
@@ -149,7 +184,10 @@ class StructType(Type):
         return f"struct({', '.join(f'{name}={member}' for name, member in self.members.items())})"
 
 
-def make_type(scalar: str | None, ndim: int, n: int, m: int) -> Type:
+def make_type(scalar: str | None, ndim: int, n: int, m: int, formats: list[tuple[Any, ...]]) -> Type:
+    if formats:
+        parts = tuple(QuantType(SCALARS[scalar], *each) for each in formats)
+        return QuantMatrixType(parts, ndim, n, m) if ndim else parts[0]
     return MatrixType(SCALARS.get(scalar), ndim, n or None, m or None) if ndim else SCALARS[scalar]
 
 

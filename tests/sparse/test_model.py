@@ -51,7 +51,9 @@ def look(turn: ti.i32):
 
 
 def region(cell, size):
-    return tuple(slice(at // extent * extent, (at // extent + 1) * extent) for at, extent in zip(cell, size, strict=True))
+    return tuple(
+        slice(at // extent * extent, (at // extent + 1) * extent) for at, extent in zip(cell, size, strict=True)
+    )
 
 
 def calls(*names):
