@@ -9,6 +9,7 @@ from tinct.lib._native import evaluate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from tinct._storage import Ndarray
@@ -72,6 +73,7 @@ class QuantType(DataType):
 
     def __init__(self, compute: DataType, kind: int, bits: int, exponent: int, signed: int, scale: float) -> None:
         super().__init__(compute._name, compute._code)
+        self._arguments: tuple[object, ...]
         self._maker, self._arguments = (
             ("int", (bits, bool(signed), compute)),
             ("fixed", (bits, bool(signed), None, compute, scale)),
@@ -184,7 +186,7 @@ class StructType(Type):
         return f"struct({', '.join(f'{name}={member}' for name, member in self.members.items())})"
 
 
-def make_type(scalar: str | None, ndim: int, n: int, m: int, formats: list[tuple[Any, ...]]) -> Type:
+def make_type(scalar: str | None, ndim: int, n: int, m: int, formats: Sequence[tuple[Any, ...]] = ()) -> Type:
     if formats:
         parts = tuple(QuantType(SCALARS[scalar], *each) for each in formats)
         return QuantMatrixType(parts, ndim, n, m) if ndim else parts[0]
