@@ -192,6 +192,8 @@ static tinct_type read_type(reader *r)
 static tinct_ref emit(reader *r, tinct_inst inst)
 {
     TINCT_PUSH(r->arena, r->lines, r->line);
+    if (inst.op == TINCT_OP_CHECK || inst.op == TINCT_OP_CALL)
+        inst.origin = tinct_format(r->arena, "line %u", r->line);
     return tinct_ir_append(r->arena, r->function, inst);
 }
 

@@ -52,7 +52,8 @@ typedef struct session {
     tinct_runtime *runtime;
     output timings;
     progress progress;
-    double clock; /* when the time of the next call began */
+    size_t compiling; /* steps that are queued, and whose turn has not come */
+    double clock;     /* when the time of the next call began */
 } session;
 
 /* A signal handler can reach nothing but globals. */
@@ -117,7 +118,8 @@ static bool parse_batch(batch *self, char *text)
 
 static bool record_time(session *self, const char *text)
 {
-    double seconds = seconds_now() - self->clock;
+    double now = seconds_now(), seconds = now - self->clock;
+    self->clock = now;
     cJSON name = {.type = cJSON_String, .valuestring = (char *)text};
     char *quoted = cJSON_PrintUnformatted(&name);
     if (!quoted)
@@ -139,7 +141,7 @@ static bool is_repeat(const session *self, const step *wanted)
 /* Starts the workers on the steps from `first` on. A timed run looks no further than the next call
  * that repeats a kernel, so that only first calls share the machine with a compiler, and those
  * between them pay for all of it. A step's error waits for its turn. */
-static void compile_ahead(const session *self, const batch *from, step *first)
+static void compile_ahead(session *self, const batch *from, step *first)
 {
     bool timed = self->timings.stream;
     for (const batch *next = from; next < self->batches + self->batch_count; next++) {
@@ -148,6 +150,7 @@ static void compile_ahead(const session *self, const batch *from, step *first)
             if (interrupted || !each->call.kernel || (timed && is_repeat(self, each)))
                 return;
             tinct_kernel_prepare_ahead(each->call.kernel, each->call.arguments, each->call.count);
+            self->compiling += !each->queued;
             each->queued = true;
         }
         if (timed && next->repeats > 1)
@@ -166,6 +169,7 @@ static bool run_step(session *self, const batch *within, step *next)
         compile_ahead(self, within, next);
     if (!next->compiled)
         status = tinct_kernel_prepare(call->kernel, call->arguments, call->count);
+    self->compiling -= next->queued && !next->compiled;
     next->compiled = true;
     if (!call->kernel)
         status = tape_run(&next->mark, self->runtime, self->checked, self->checked_count);
@@ -181,7 +185,9 @@ static bool run_step(session *self, const batch *within, step *next)
               (!type || print_value(type, result));
     free(result);
     progress_advance(&self->progress);
-    self->clock = self->timings.stream ? seconds_now() : 0;
+    /* Output is left out of the next call's time, unless a compiler may be using that time. */
+    if (self->timings.stream && !self->compiling)
+        self->clock = seconds_now();
     return ok;
 }
 
@@ -324,6 +330,9 @@ static int parse_and_run(session *self, int argc, char **argv)
     if (self->trace_path && has_extension(self->trace_path, ".py"))
         return usage_error(argv[0], "--record names a trace, and would replace %s",
                            self->trace_path);
+    if (self->timings_path && has_extension(self->timings_path, ".py"))
+        return usage_error(argv[0], "--timings names a file to write, and would replace %s",
+                           self->timings_path);
     if (self->timeline_path && !has_extension(self->timeline_path, ".json"))
         return usage_error(argv[0], "--timeline takes FILE.json, not '%s'", self->timeline_path);
     self->path = argv[optind];

@@ -221,7 +221,7 @@ static tinct_status field_from_constant(tinct_kernel *self, uint32_t k, uint32_t
             return TINCT_OK;
         }
     }
-    return refuse_argument(self, k, "must be an array or a field");
+    return refuse_argument(self, k, "must be a field or an ndarray that the module names");
 }
 
 typedef struct reservation {

@@ -1,6 +1,7 @@
 /* A module of IR. The compiler loads a stub with the same signature, so that arguments are parsed
  * and checked as for any kernel; the IR then stands in for the stub's body. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core.h"
@@ -45,6 +46,13 @@ static void write_stub(void *data)
     tinct_appendf(&job->stub, "):\n    pass\n");
 }
 
+/* The number in the reader's "line N", or 0 if the text does not start so. */
+static uint32_t line_in(const char *text)
+{
+    static const char word[] = "line ";
+    return strncmp(text, word, strlen(word)) ? 0 : (uint32_t)strtoul(text + strlen(word), NULL, 10);
+}
+
 /* IR has no messages, so each site gets one that shows its number and operands. */
 static void describe_sites(ir_loading *job, tinct_function *function)
 {
@@ -66,7 +74,9 @@ static void describe_sites(ir_loading *job, tinct_function *function)
                                             : " ",
                           tinct_type_name(function->body.items[inst->args[k]].type));
         inst->site = job->sites.count;
-        TINCT_PUSH(arena, job->sites, (kernel_site){SITE_PRINT, NULL, 0, format.chars, ""});
+        kernel_site site = {print ? SITE_PRINT : SITE_ASSERT, job->module->info.path,
+                            print ? 0 : line_in(inst->origin), format.chars, ""};
+        TINCT_PUSH(arena, job->sites, site);
     }
 }
 
@@ -131,11 +141,22 @@ static void replace_body(void *data)
     info->line = 1;
 }
 
+static tinct_status report_unread(tinct_status status, const char *path)
+{
+    const char *message = tinct_last_error()->message;
+    uint32_t line = line_in(message);
+    if (!line)
+        return report(status, "%s: %s", path, message);
+    report(status, "%s:%u%s", path, line, strchr(message, ':'));
+    report_place(path, line, 0, NULL);
+    return status;
+}
+
 static tinct_status load_ir(tinct_runtime *runtime, ir_loading *job)
 {
     tinct_status status = attempt(&job->arena, write_stub, job);
     if (status)
-        return report(status, "%s: %s", job->path, tinct_last_error()->message);
+        return report_unread(status, job->path);
     status = module_create(runtime, job->path, job->stub.chars, job->stub.size, NULL, &job->module);
     if (!status && (status = attempt(&job->module->arena, replace_body, job)))
         module_free(job->module);

@@ -4,22 +4,6 @@
 
 #include "core.h"
 
-/* The parser gives its place only in the message, which starts "FILE:LINE:". */
-static void report_syntax_place(const char *message)
-{
-    const char *end = message + strcspn(message, "\n");
-    for (const char *at = message; at < end; at++) {
-        size_t digits = *at == ':' ? strspn(at + 1, "0123456789") : 0;
-        if (!digits || at[1 + digits] != ':')
-            continue;
-        char file[TINCT_MESSAGE_SIZE] = {0};
-        memcpy(file, message, at - message);
-        report_place(file, strtoul(at + 1, NULL, 10), strtoul(at + 2 + digits, NULL, 10),
-                     "SyntaxError");
-        return;
-    }
-}
-
 tinct_status compiler_result(const tinct_module *self, tinct_status status,
                              const tinct_error *error)
 {
@@ -39,8 +23,6 @@ tinct_status compiler_result(const tinct_module *self, tinct_status status,
     const compiler_diagnostic *place = compiler_last_error(self->compiler);
     report_error(error);
     report_place(place->file, place->line, place->column, exceptions[place->kind]);
-    if (place->kind == ERROR_SYNTAX && !place->file)
-        report_syntax_place(error->message);
     return status;
 }
 

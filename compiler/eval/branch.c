@@ -144,6 +144,8 @@ value evaluate_ternary(evaluator *ev, const node *expression)
     value left = evaluate_guarded(ev, holds, expression->left);
     value right = evaluate_guarded(ev, apply_unary(ev, OPERATOR_NOT, holds), expression->right);
     ev->at = expression->at;
+    if (is_literal(test) && is_literal(left) && is_literal(right))
+        return need_truth(ev, test) ? left : right;
     return apply_select(ev, holds, left, right);
 }
 
@@ -155,6 +157,7 @@ flow execute_if(evaluator *ev, const node *statement)
     emit_if(ev, as_condition(ev, test));
     execute_block(ev, &statement->body);
     if (statement->orelse.count) {
+        ev->at = statement->at;
         emit_plain(ev, TINCT_OP_ELSE, TINCT_VOID);
         execute_block(ev, &statement->orelse);
     }

@@ -1,6 +1,8 @@
 /* Emitting IR, and numbering its parameters, tags and sites by first use. */
 #include "compiler/eval/draft.h"
 
+#include <stdlib.h>
+
 #include "compiler/eval/gradients.h"
 #include "compiler/eval/real.h"
 #include "compiler/passes/passes.h"
@@ -193,18 +195,21 @@ static void follow_stored_variables(evaluator *ev)
 {
     for (tinct_ref at = 0; at < next_ref(ev); at++) {
         tinct_inst *inst = inst_at(ev, at);
-        if (inst->op != TINCT_OP_GET && inst->op != TINCT_OP_SET && inst->op != TINCT_OP_ATOMIC)
+        bool is_update = inst->op == TINCT_OP_ATOMIC || inst->op == TINCT_OP_CAS;
+        if (inst->op != TINCT_OP_GET && inst->op != TINCT_OP_SET && !is_update)
             continue;
         const tinct_inst *first_store = inst_at(ev, inst->args[0]);
         if (first_store->op != TINCT_OP_STORE)
             continue;
-        tinct_ref operand = inst->args[inst->arg_count - 1];
-        inst->args = tinct_clone(ev->arena, first_store->args, 3, sizeof *inst->args);
-        inst->args[2] = operand;
-        inst->arg_count = inst->op == TINCT_OP_GET ? 2 : 3;
-        inst->tag = first_store->tag;
-        if (inst->op != TINCT_OP_ATOMIC)
+        if (!is_update) {
+            tinct_ref operand = inst->args[inst->arg_count - 1];
+            inst->args = TINCT_NEW(ev->arena, tinct_ref, 3);
+            inst->args[2] = operand;
+            inst->arg_count++;
             inst->op = inst->op == TINCT_OP_GET ? TINCT_OP_LOAD : TINCT_OP_STORE;
+        }
+        memcpy(inst->args, first_store->args, 2 * sizeof *inst->args);
+        inst->tag = first_store->tag;
     }
 }
 
@@ -241,6 +246,42 @@ static void apply_hoists(evaluator *ev)
     out->task.body.capacity = count;
 }
 
+static _Noreturn void refuse_escape(evaluator *ev, const tinct_inst *region)
+{
+    const char *colon = strrchr(region->origin, ':');
+    ev->compiler->diagnostic = (compiler_diagnostic){
+        ERROR_SYNTAX, tinct_clone(ev->arena, region->origin, colon - region->origin, 1),
+        (uint32_t)strtoul(colon + 1, NULL, 10), 0};
+    tinct_raise(ev->arena, TINCT_ERROR_COMPILE,
+                "%s: a value from this branch or loop is used outside it. A list, a dict or an "
+                "object cannot carry one out; assign it to a variable that is declared before",
+                region->origin);
+}
+
+/* Names end with their block, but what compile-time code puts in a container does not. */
+static void check_escapes(evaluator *ev, const tinct_function *code)
+{
+    const tinct_inst *body = code->body.items;
+    tinct_ref *homes = TINCT_NEW(ev->arena, tinct_ref, code->body.count); /* 1 + its region, or 0 */
+    tinct_ref *ends = TINCT_NEW(ev->arena, tinct_ref, code->body.count + 1); /* of each home */
+    tinct_ref open = 0;
+    for (tinct_ref at = 0; at < code->body.count; at++) {
+        for (uint32_t k = 0; k < body[at].arg_count; k++) {
+            tinct_ref operand = body[at].args[k];
+            tinct_ref home = body[operand].op == TINCT_OP_FOR ? operand + 1 : homes[operand];
+            if (ends[home])
+                refuse_escape(ev, &body[home - 1]);
+        }
+        if (tinct_ops[body[at].op].effect == TINCT_EFFECT_CLOSES) {
+            ends[open] = at;
+            open = homes[open - 1];
+        }
+        homes[at] = open;
+        if (tinct_ops[body[at].op].effect == TINCT_EFFECT_OPENS || body[at].op == TINCT_OP_ELSE)
+            open = at + 1;
+    }
+}
+
 tinct_ir *finish_draft(evaluator *ev)
 {
     draft *out = ev->draft;
@@ -256,6 +297,9 @@ tinct_ir *finish_draft(evaluator *ev)
             inst->tag = shared_tag(out, inst->tag);
     }
     cut_out_functions(ev);
+    check_escapes(ev, &out->task);
+    for (uint32_t k = 0; k < out->ir.functions.count; k++)
+        check_escapes(ev, &out->ir.functions.items[k]);
     TINCT_PUSH(ev->arena, out->ir.tasks, out->task);
     if (out->deriving)
         finish_derivation(ev);

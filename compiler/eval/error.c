@@ -37,15 +37,21 @@ static uint32_t column_of(position at)
     return column;
 }
 
+static void set_diagnostic(evaluator *ev, error_kind kind, position at)
+{
+    ev->compiler->diagnostic =
+        at.source ? (compiler_diagnostic){kind, at.source->name, at.line, column_of(at)}
+                  : (compiler_diagnostic){.kind = kind};
+}
+
 static _Noreturn void raise_located(evaluator *ev, tinct_status status, error_kind kind,
                                     const char *cause)
 {
     position at = ev->at;
     const char *trace = locate(ev, ev->frame, &at);
-    ev->compiler->diagnostic = (compiler_diagnostic){.kind = kind};
+    set_diagnostic(ev, kind, at);
     if (!at.source)
         tinct_raise(ev->arena, status, "%s", cause);
-    ev->compiler->diagnostic = (compiler_diagnostic){kind, at.source->name, at.line, column_of(at)};
     tinct_text text = {.arena = ev->arena};
     append_located(&text, at, cause);
     if (text.chars[text.size - 1] == '\n')
@@ -129,4 +135,31 @@ void run_lasting(evaluator *ev, void (*work)(evaluator *ev, void *data), void *d
     tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
     if (run_protected(&top, work, data, error) != TINCT_OK)
         tinct_raise(ev->arena, error->status, "%s", error->message);
+}
+
+typedef struct parsing {
+    const char *path, *text;
+    size_t size;
+    uint32_t first_line;
+    position refused;
+    const node *module;
+} parsing;
+
+static void run_parser(evaluator *ev, void *data)
+{
+    parsing *job = data;
+    job->module =
+        parse_source(ev->arena, job->path, job->text, job->size, job->first_line, &job->refused);
+}
+
+const node *parse_text(evaluator *ev, const char *path, const char *text, size_t size,
+                       uint32_t first_line)
+{
+    parsing *job = TINCT_NEW(ev->arena, parsing, 1); /* the source keeps a pointer into it */
+    *job = (parsing){path, text, size, first_line, .module = NULL};
+    tinct_error error;
+    if (run_protected(ev, run_parser, job, &error) == TINCT_OK)
+        return job->module;
+    set_diagnostic(ev, ERROR_SYNTAX, job->refused);
+    tinct_raise(ev->arena, error.status, "%s", error.message);
 }

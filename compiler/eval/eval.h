@@ -127,6 +127,10 @@ tinct_status run_protected(evaluator *ev, void (*work)(evaluator *ev, void *data
 /* Runs `work` as the top level would, so that what it makes outlasts a specialisation. */
 void run_lasting(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data);
 
+/* As parse_source, and an error's place goes in the compiler's diagnostic. */
+const node *parse_text(evaluator *ev, const char *path, const char *text, size_t size,
+                       uint32_t first_line);
+
 /* Moves `at` out of the prelude to the user's line, and returns the calls that led there. */
 const char *locate(evaluator *ev, frame *in, position *at);
 

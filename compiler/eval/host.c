@@ -176,8 +176,7 @@ static node *parse_definition(evaluator *ev, const value *args)
     const char *path = need_string(ev, args[0], "a path");
     uint32_t line = (uint32_t)need_integer(ev, args[1], "a line");
     const char *text = need_string(ev, args[2], "a function's source");
-    ev->compiler->diagnostic = (compiler_diagnostic){.kind = ERROR_SYNTAX};
-    const node *module = parse_source(ev->arena, path, text, args[2].size, line);
+    const node *module = parse_text(ev, path, text, args[2].size, line);
     if (!module->body.count || module->body.items[0]->kind != NODE_DEF)
         fail_with(ev, ERROR_SYNTAX, "%s:%u: this is not a `def`", path, line);
     return module->body.items[0];

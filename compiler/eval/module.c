@@ -12,8 +12,7 @@ void run_module(evaluator *ev, scope *names, const char *path, const char *text,
     names->name = tinct_clone(ev->arena, file, strcspn(file, "."), 1);
     table_set(ev, &names->names, make_string("__name__"), make_string(names->name));
     table_set(ev, &names->names, make_string("__file__"), make_string(path));
-    ev->compiler->diagnostic = (compiler_diagnostic){.kind = ERROR_SYNTAX};
-    const node *module = parse_source(ev->arena, path, text, size, 1);
+    const node *module = parse_text(ev, path, text, size, 1);
     push_frame(ev, NULL, names);
     execute_all(ev, &module->body);
     pop_frame(ev);
@@ -22,8 +21,7 @@ void run_module(evaluator *ev, scope *names, const char *path, const char *text,
 const node *parse_argument(evaluator *ev, const char *expression)
 {
     reserve_stack(ev, FOREIGN_STACK_BYTES);
-    ev->compiler->diagnostic = (compiler_diagnostic){.kind = ERROR_SYNTAX};
-    const node *module = parse_source(ev->arena, "<argument>", expression, strlen(expression), 1);
+    const node *module = parse_text(ev, "<argument>", expression, strlen(expression), 1);
     if (module->body.count != 1 || module->body.items[0]->kind != NODE_EXPRESSION)
         fail_with(ev, ERROR_SYNTAX, "'%s' is not an expression", expression);
     if (ev->compiler->has_declared_paths)

@@ -171,18 +171,18 @@ static value scaled(evaluator *ev, value integer, value factor)
     return cast_number(ev, number_binary(ev, OPERATOR_MUL, integer, factor), integer.type);
 }
 
-/* No atomic multiplies an integer by a float, so a cell tries until nothing comes between. */
+/* No atomic multiplies an integer by a float, so it tries until nothing comes between. */
 static value scale_integer(evaluator *ev, value place, value factor)
 {
-    if (place.kind == VALUE_VARIABLE)
-        fail_unsupported(ev,
-                         "multiplying an integer variable that a parallel loop shares by a float");
     value guess = emit_variable(ev, emit_bits(ev, place.type, 0));
     emit_plain(ev, TINCT_OP_LOOP, TINCT_VOID);
     value expected = read_value(ev, guess);
     tinct_inst swap = {.op = TINCT_OP_CAS, .type = place.type, .order = TINCT_ORDER_RELAXED};
-    value found = access_cell(ev, &(cursor){0}, swap, place,
-                              (value[]){expected, scaled(ev, expected, factor)});
+    value operands[] = {place, emit_integer(ev, TINCT_I64, 0), expected,
+                        scaled(ev, expected, factor)};
+    value found = place.kind == VALUE_VARIABLE
+                      ? emit_inst(ev, swap, operands, TINCT_COUNT(operands))
+                      : access_cell(ev, &(cursor){0}, swap, place, operands + 2);
     write_value(ev, guess, found);
     emit_break_if(ev, number_binary(ev, OPERATOR_EQ, found, expected));
     emit_plain(ev, TINCT_OP_END, TINCT_VOID);

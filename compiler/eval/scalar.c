@@ -224,6 +224,8 @@ static value literal_function(evaluator *ev, tinct_op op, tinct_type type, value
         return checked_integer(ev, integer_of(a) < 0 ? -integer_of(a) : integer_of(a));
     if ((op == TINCT_OP_MIN || op == TINCT_OP_MAX) && is_integer(a) && is_integer(b))
         return (integer_of(a) < integer_of(b)) == (op == TINCT_OP_MIN) ? a : b;
+    if (op == TINCT_OP_ROUND && fabs(a.real - trunc(a.real)) == 0.5) /* to even, as Python does */
+        return make_float(2 * round(a.real / 2));
     type = tinct_type_is_float(type) ? TINCT_F64 : type;
     uint64_t bits[] = {literal_bits(a, type), b.kind ? literal_bits(b, type) : 0};
     return literal_from_bits(type, tinct_ir_evaluate(op, type, type, bits));

@@ -14,7 +14,8 @@ enum { GUARDED_LOAD = 1 };
  *   its values, variables and locals, which the passes recompute or move to the frame. `return`
  *   outside them comes only after the last of them.
  * - `atomic` may have a variable as its memory, with any offset. It may also be on a variable or a
- *   local of the iteration itself, and is then made a plain update.
+ *   local of the iteration itself, and is then made a plain update. `cas` may have a variable that
+ *   the parallel loop shares.
  * - An access to a buffer may carry further operands: the indices of the cell. Accesses with one
  *   tag and one buffer whose indices differ in some position never touch the same byte.
  * - A `check` whose `order` is TINCT_ORDER_RELAXED guards nothing but the loads, up to the next

@@ -30,7 +30,7 @@ typedef struct token {
 
 /* Checks the encoding and the size, and makes line ends plain. */
 const source *load_source(tinct_arena *arena, const char *name, const char *text, size_t size,
-                          uint32_t first_line);
+                          uint32_t first_line, position *refused);
 
 /* All the tokens, of which the last is TOKEN_END. Brackets and indents are balanced. */
 const token *tokenise(tinct_arena *arena, const source *from);

@@ -118,9 +118,10 @@ void require_target(const parser *p, const node *target)
 
 /* module: statement* END */
 node *parse_source(tinct_arena *arena, const char *name, const char *text, size_t size,
-                   uint32_t first_line)
+                   uint32_t first_line, position *refused)
 {
-    parser p = {arena, tokenise(arena, load_source(arena, name, text, size, first_line)), 0};
+    parser p = {arena, tokenise(arena, load_source(arena, name, text, size, first_line, refused)),
+                0};
     node *module = start_node(&p, NODE_MODULE);
     while (p.next->kind != TOKEN_END)
         parse_statement(&p, &module->body);

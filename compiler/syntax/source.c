@@ -28,18 +28,20 @@ static _Noreturn void refuse_byte(tinct_arena *arena, const source *loaded, uint
 }
 
 const source *load_source(tinct_arena *arena, const char *name, const char *text, size_t size,
-                          uint32_t first_line)
+                          uint32_t first_line, position *refused)
 {
     if (size > SYNTAX_MAX_BYTES)
         tinct_raise(arena, TINCT_ERROR_LIMIT, "%s: the source is larger than the limit of %d MiB",
                     name, SYNTAX_MAX_BYTES >> 20);
-    if (is_utf16(text, size))
+    char *clean = TINCT_NEW(arena, char, size + 4); /* the lexer looks a little ahead */
+    source *loaded = TINCT_NEW(arena, source, 1);
+    *loaded = (source){tinct_clone(arena, name, strlen(name), 1), clean, 0, first_line, refused};
+    if (is_utf16(text, size)) {
+        *refused = (position){loaded, 0, first_line};
         tinct_raise(arena, TINCT_ERROR_COMPILE,
                     "%s:%u: the source is in UTF-16 or UTF-32; save the file as UTF-8", name,
                     first_line);
-    char *clean = TINCT_NEW(arena, char, size + 4); /* the lexer looks a little ahead */
-    source *loaded = TINCT_NEW(arena, source, 1);
-    *loaded = (source){tinct_clone(arena, name, strlen(name), 1), clean, 0, first_line};
+    }
     uint32_t line = first_line;
     for (size_t at = starts_with(text, size, "\xef\xbb\xbf") ? 3 : 0; at < size;) {
         int32_t code;
@@ -107,6 +109,8 @@ static _Noreturn void raise_located(tinct_status status, position at, const tinc
 {
     tinct_text text = {.arena = message->arena};
     append_located(&text, at, message->chars);
+    if (at.source)
+        *at.source->refused = at;
     tinct_raise(text.arena, status, "%s", text.chars);
 }
 

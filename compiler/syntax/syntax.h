@@ -17,7 +17,8 @@ typedef struct source {
     const char *name;
     const char *text; /* valid UTF-8, terminated, with no BOM, and with "\n" ending each line */
     uint32_t size;
-    uint32_t first_line; /* the number of the text's first line */
+    uint32_t first_line;      /* the number of the text's first line */
+    struct position *refused; /* receives the place of an error */
 } source;
 
 typedef struct position {
@@ -173,11 +174,11 @@ struct node {
 };
 
 /*
- * Parses a module, or raises TINCT_ERROR_COMPILE. `name` and `text` are copied. The whole text may
+ * Parses a module, or sets `refused` and raises. `name` and `text` are copied. The whole text may
  * be indented, as a method cut from its file is; `first_line` is 1 for a whole file.
  */
 node *parse_source(tinct_arena *arena, const char *name, const char *text, size_t size,
-                   uint32_t first_line);
+                   uint32_t first_line, position *refused);
 
 /* Appends "FILE:LINE: message", then the source line and a caret, each on a line of its own. */
 void append_located(tinct_text *text, position at, const char *message);

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "tinct/machine.h"
@@ -36,11 +37,38 @@ static void take_job(team *self)
     self->work(self->data, self->next++);
 }
 
+#ifdef _OPENMP
+static void *stand_by(void *dismissed)
+{
+    await(dismissed);
+    return NULL;
+}
+
+/* OpenMP ends the process if it cannot start a thread. So this tries first, and settles for half of
+ * what the system would give, which leaves some for the host and for threads slow to be reaped. */
+static uint32_t affordable_helpers(uint32_t wanted)
+{
+    uint32_t sought = 2 * (wanted - 1), started = 0;
+    pthread_t *threads = calloc(sought + 1, sizeof *threads);
+    sem_t dismissed;
+    (void)sem_init(&dismissed, 0, 0);
+    while (threads && started < sought &&
+           !pthread_create(&threads[started], NULL, stand_by, &dismissed))
+        started++;
+    for (uint32_t k = 0; k < started; k++)
+        (void)sem_post(&dismissed);
+    for (uint32_t k = 0; k < started; k++)
+        (void)pthread_join(threads[k], NULL);
+    free(threads);
+    return 1 + started / 2;
+}
+#endif
+
 static void *lead(void *data)
 {
     team *self = data;
 #ifdef _OPENMP
-#pragma omp parallel num_threads(self->helpers)
+#pragma omp parallel num_threads(affordable_helpers(self->helpers))
 #endif
     for (await(&self->begun); self->work; await(&self->begun)) {
         take_job(self);

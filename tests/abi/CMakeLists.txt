@@ -1,4 +1,11 @@
 tinct_add_test(ir SOURCES ir.c layout.c LIBRARIES tinct_abi)
+# A locale with a decimal comma. localedef fails on the categories left out, but still writes it.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/comma.def
+    "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n")
+execute_process(COMMAND localedef -c -i comma.def ./comma
+    WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_QUIET ERROR_QUIET)
+target_compile_definitions(test_ir PRIVATE LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
+
 add_test(NAME interp_oracle
     COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/oracle.sh $<TARGET_FILE:tinct_cli>)
 

@@ -3,6 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -106,7 +107,9 @@ static void round_trips(void *data)
 static void every_value_survives_the_text(void **state)
 {
     fixture *f = *state;
-    setlocale(LC_ALL, "de_DE.UTF-8"); /* which has a decimal comma, where it is installed */
+    setenv("LOCPATH", LOCALES, 1);
+    assert_non_null(setlocale(LC_NUMERIC, "comma"));
+    assert_string_equal(localeconv()->decimal_point, ",");
     assert_int_equal(tinct_protect(&f->arena, round_trips, f, &f->error), TINCT_OK);
     setlocale(LC_ALL, "C");
 }

@@ -1,5 +1,6 @@
 /* The cc plugin inside hosts of all kinds, and with compilers of all kinds. */
 #include <fenv.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,27 @@ static void a_child_of_fork_has_threads_too(void **state)
 static void ignore_signal(int number)
 {
     (void)number;
+}
+
+static void too_few_threads_do_no_harm(void **state)
+{
+    (void)state;
+    pid_t child = fork();
+    if (!child) {
+        harness h = {0};
+        alarm(60);
+        if (open_cc(&h, "{\"threads\": 200}"))
+            _exit(1);
+        tinct_program *program = build_cc(&h, SUM);
+        pthread_attr_t attributes; /* no address space holds 200 such stacks */
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, 1 << 20);
+        pthread_attr_setguardsize(&attributes, (size_t)1 << 41);
+        bool right = !pthread_setattr_default_np(&attributes) && sums(&h, program);
+        close_cc(&h);
+        _exit(!right);
+    }
+    assert_child_succeeds(child);
 }
 
 static void a_daemon_with_a_timer_can_compile(void **state)
@@ -224,6 +246,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_child_of_fork_has_threads_too),
+        cmocka_unit_test(too_few_threads_do_no_harm),
         cmocka_unit_test(a_daemon_with_a_timer_can_compile),
         cmocka_unit_test(the_hosts_parallel_for_is_used),
         cmocka_unit_test(the_hosts_rounding_is_neither_used_nor_lost),

@@ -62,6 +62,11 @@ def test_calls_repeat_and_are_timed():
     assert all(line["seconds"] > 0 for line in lines)
 
 
+def test_timings_never_replace_a_module():
+    assert "would replace m.py" in tinct("run", "--timings", "m.py", "m.py", "total", status=2)
+    assert Path("m.py").read_text() == MODULE
+
+
 @pytest.mark.parametrize("dtype", ["<f4", ">f8", "<f2", "i1", ">u8"])
 @pytest.mark.parametrize("order", "CF")
 def test_npy_round_trip(dtype, order):

@@ -64,9 +64,11 @@ static void templates_specialise(void **state)
 static void errors_have_a_place_and_do_no_harm(void **state)
 {
     tinct_module *module;
-    FAILS(tinct_module_load_source(*state, "bad.py", "\nx = = 1", 8, NULL, &module),
+    FAILS(tinct_module_load_source(*state, "12:30:bad.py", "\nx = = 1", 8, NULL, &module),
           TINCT_ERROR_COMPILE, "bad.py:2");
+    assert_string_equal(tinct_last_error()->file, "12:30:bad.py");
     assert_int_equal(tinct_last_error()->line, 2);
+    assert_int_equal(tinct_last_error()->column, 5);
     module = MODULE(*state, "x = ti.field(ti.i32, 4)\n"
                             "@ti.kernel\ndef at(i: int) -> int:\n    return x[i] + 1\n");
     int32_t value;
@@ -89,7 +91,14 @@ static void ir_loads_directly(void **state)
     OK(tinct_launch(kernel(module, "main"), ARGS(tinct_int(2), tinct_int(2)), &sum, sizeof sum));
     assert_int_equal(sum, 4);
     FAILS(tinct_module_load_ir(*state, "bad.ir", "what", 4, &module), TINCT_ERROR_COMPILE,
-          "bad.ir");
+          "bad.ir:1: expected");
+    assert_int_equal(tinct_last_error()->line, 1);
+    static const char faulty[] = "tinct 1.0\ntask\n# never\ncheck 0:u1 7:i32 site 3\n";
+    OK(tinct_module_load_ir(*state, "faulty.ir", faulty, strlen(faulty), &module));
+    FAILS(tinct_launch(kernel(module, "main"), NULL, 0, NULL, 0) ||
+              tinct_runtime_synchronise(*state),
+          true, "faulty.ir:4: the check at site 3 failed: 7");
+    assert_string_equal(tinct_last_error()->file, "faulty.ir");
 }
 
 static void one_seed_gives_one_stream(void **state)

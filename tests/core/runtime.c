@@ -28,6 +28,9 @@ static void expect_choice(tinct_options options, const char *backend)
 static void each_rejection_keeps_its_reason(void **state)
 {
     (void)state;
+    tinct_runtime *runtime;
+    FAILS(tinct_runtime_create(&(tinct_options){.reserved[15] = 1}, &runtime), TINCT_ERROR_ARGUMENT,
+          "later release");
     FAILS(try_backend("major", ODD), TINCT_ERROR_UNAVAILABLE, "ABI version 2.0");
     FAILS(try_backend("short", ODD), TINCT_ERROR_UNAVAILABLE, "executor table is too short");
     FAILS(try_backend("slot", ODD), TINCT_ERROR_UNAVAILABLE, "slot `fill`");

@@ -160,6 +160,25 @@ def test_shared_products_are_atomic(tinct):
     tinct.check(source, "run", expect={"cells": [pow(3, 15000, 2**32)] * 2 + [pow(5, 30000, 2**32)]})
 
 
+def test_a_shared_integer_can_be_scaled_by_a_float(tinct):
+    source = """
+        cells = ti.field(ti.i32, shape=4)
+
+        @ti.kernel
+        def run(n: int):
+            whole = 1 << 24
+            few = ti.Vector([3, 3])
+            many = ti.Vector([5] * 20)
+            for i in range(3000):
+                whole *= 0.5 if i % 150 == 0 else 1.0
+                few[i % 2] *= 2.0 if i < 9 else 1.0
+                many[n] *= 2.0 if i < 4 else 1.0
+                many[0] *= 2.0 if i < 2 else 1.0
+            cells[0], cells[1], cells[2], cells[3] = whole, few.x - few.y, many[n], many[0]
+    """
+    tinct.check(source, "run(7)", expect={"cells": [16, 96 - 48, 80, 20]})
+
+
 def test_loops_past_two_to_the_31(tinct):
     if tinct.backend != "cpu":
         pytest.skip("two thousand million iterations take too long here")

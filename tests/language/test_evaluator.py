@@ -1,6 +1,7 @@
 """Scopes, mixed types in updates, the top level, and the statistics of ti.random."""
 
 import numpy as np
+import pytest
 
 
 def test_an_integer_times_a_fraction_is_truncated_afterwards(tinct):
@@ -144,3 +145,30 @@ def test_containers_of_run_time_numbers_compare_at_run_time_or_are_refused(tinct
     assert tinct.output(source, "compare(2)", "compare(3)") == ["1 0", "0 1"]
     assert "compile time" in tinct.error(source, "look_up(2)")
     assert "compile-time" in tinct.error(source, "count(2)")
+
+
+@pytest.mark.parametrize("opening", ["if n:", "if not n: pass\n            else:", "while n:", "for i in range(n):"])
+def test_a_list_cannot_carry_a_value_out_of_its_block(tinct, opening):
+    source = f"""
+        @ti.kernel
+        def run(n: int):
+            found = ti.static([])
+            {opening}
+                found.append(n + 4)
+            print(found[0])
+    """
+    assert "module.py:5: a value from this branch or loop is used outside it" in tinct.error(source, "run(0)")
+
+
+def test_constants_follow_python(tinct):
+    source = """
+        FINE = True
+
+        @ti.kernel
+        def run() -> (int, ti.f64, ti.f32, ti.f32, ti.f32):
+            count = 1 if FINE else 0.5
+            count += 0.5
+            half = 2.5
+            return 2 * count, ti.f64(1) * (0.1 if FINE else 0.2), ti.round(2.5), ti.round(-3.5), ti.round(half)
+    """
+    assert tinct.output(source, "run") == ["(2, 0.1, 2.0, -4.0, 3.0)"]

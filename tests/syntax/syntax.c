@@ -87,7 +87,8 @@ static void show(tinct_text *out, const node *n)
 static void parse_and_show(void *data)
 {
     parsing *job = data;
-    const node *module = parse_source(&job->arena, "m.py", job->text, job->size, job->first_line);
+    const node *module =
+        parse_source(&job->arena, "m.py", job->text, job->size, job->first_line, &(position){0});
     job->shown = (tinct_text){.arena = &job->arena};
     tinct_append(&job->shown, "", 0);
     for (uint32_t i = 0; job->shows && i < module->body.count; i++)

@@ -202,7 +202,8 @@ tinct_ref tinct_ir_parallel(const tinct_function *task);
 /* Links the kernel, and raises TINCT_ERROR_COMPILE at the first rule that it breaks. */
 void tinct_ir_verify(tinct_arena *arena, tinct_ir *ir);
 
-/* Parses and verifies. A message about the text starts with "line N: ". */
+/* Parses and verifies. A message about the text starts with "line N: ", and the origin of each
+ * `check` and `call` is "line N". */
 tinct_ir *tinct_ir_read(tinct_arena *arena, const char *text, size_t size);
 
 /* Equal kernels print the same text. It also copes with one that would not verify. */

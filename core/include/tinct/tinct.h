@@ -70,6 +70,10 @@ typedef struct tinct_options {
     /* In place of the backend's threads: calls job(data, k) for each k below count, and waits. */
     void (*parallel_for)(void *user, uint32_t count, void (*job)(void *data, uint32_t k),
                          void *data);
+
+    /* Must be zero. Later options take this room, so the size never changes, and a release that is
+     * too old for one refuses it. */
+    uint64_t reserved[16];
 } tinct_options;
 
 typedef struct tinct_runtime_info {
