@@ -100,7 +100,23 @@ static bool meets_shadow(const binding *array, const binding *owner)
            (owner->view.dual && overlaps(array, (uintptr_t)owner->view.dual - lead, owner->size));
 }
 
-/* With itself, an earlier argument or a field. */
+bool meets_trees_of(const tinct_kernel *self, const kernel_plan *plan)
+{
+    for (const kernel_slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++) {
+        if (slot->kind != SLOT_TREE)
+            continue;
+        const tinct_buffer *buffer = &self->module->trees.items[slot->source].buffer;
+        binding whole = {.low = buffer->address, .size = buffer->capacity};
+        for (uint32_t k = 0; k < self->source->parameter_count; k++)
+            if (overlaps(&self->bindings[k], whole.low, whole.size) ||
+                meets_shadow(&whole, &self->bindings[k]))
+                return true;
+    }
+    return false;
+}
+
+/* With itself, an earlier argument or a field. A gradient refuses much that may alias, so for one
+ * only the fields that it uses count: see kernel_specialise. */
 static bool may_alias(const tinct_kernel *self, uint32_t k)
 {
     const binding *array = &self->bindings[k];
@@ -111,7 +127,7 @@ static bool may_alias(const tinct_kernel *self, uint32_t k)
             meets_shadow(array, &self->bindings[other]) ||
             meets_shadow(&self->bindings[other], array))
             return true;
-    for (uint32_t at = 0; at < self->module->trees.count; at++) {
+    for (uint32_t at = 0; at < self->module->trees.count && self->mode != MODE_REVERSE; at++) {
         const tinct_buffer *buffer = &self->module->trees.items[at].buffer;
         if (overlaps(array, buffer->address, buffer->capacity))
             return true;

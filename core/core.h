@@ -382,6 +382,9 @@ __attribute__((cold)) tinct_status refuse_argument(const tinct_kernel *self, uin
 /* `value` may be of the kind TINCT_VALUE_DEFAULT, which stands for any array that fits. */
 tinct_status bind_array(tinct_kernel *self, uint32_t k, const tinct_value *value);
 
+/* Whether an array of the launch being made lies in a tree that the plan uses. */
+bool meets_trees_of(const tinct_kernel *self, const kernel_plan *plan);
+
 /* staging.c */
 
 /* For a device that cannot reach the host's memory. Call `staging_free` whatever happens. */

@@ -183,6 +183,10 @@ tinct_status find_specialisation(tinct_kernel *self, specialisation **result)
 tinct_status kernel_specialise(tinct_kernel *self, specialisation **result)
 {
     tinct_status status = find_specialisation(self, result);
+    if (!status && self->mode == MODE_REVERSE && meets_trees_of(self, &(*result)->plan)) {
+        self->variant.may_alias = true;
+        status = find_specialisation(self, result);
+    }
     if (!status)
         status = program_finish(self->module->runtime, (*result)->program, self->info.name);
     self->settled = !status && self->only_values ? *result : NULL;

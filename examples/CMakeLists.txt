@@ -14,3 +14,6 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 add_executable(halo halo.c)
 target_link_libraries(halo PRIVATE Tinct::tinct PkgConfig::CJSON Threads::Threads)
+
+add_executable(fit fit.c)
+target_link_libraries(fit PRIVATE Tinct::tinct)

@@ -22,18 +22,30 @@ static const char *overwriting(transform *t, tinct_ref read, const char *verb)
                         plane_at(t, read)->name, origin ? origin : "the kernel");
 }
 
+static _Noreturn void refuse_doubt(transform *t, tinct_ref write, tinct_ref read)
+{
+    refuse(t, write, "%s; a tape would check whether it does",
+           overwriting(t, read, "may overwrite"));
+}
+
 static bool find_rivals(transform *t, auditor *a)
 {
     TINCT_LIST(tinct_ref) writes = {0};
     bool found = false;
     for (tinct_ref at = 0; at < t->count; at++)
-        if (is_write(&t->code[at]) && plane_at(t, at) && !is_shared(t, at))
+        if (t->code[at].op == TINCT_OP_CALL ||
+            (is_write(&t->code[at]) && plane_at(t, at) && !is_shared(t, at)))
             TINCT_PUSH(t->arena, writes, at);
     for (tinct_ref at = 0; at < t->count; at++) {
         if (t->code[at].op != TINCT_OP_LOAD || !in_slice(&t->needed, at) || !plane_at(t, at))
             continue;
         for (uint32_t k = 0; k < writes.count; k++) {
             tinct_ref write = writes.items[k];
+            if (t->code[write].op == TINCT_OP_CALL) {
+                if (call_writes(t, write, t->code[at].tag))
+                    refuse_doubt(t, write, at);
+                continue;
+            }
             if (!may_overwrite(t, at, write))
                 continue;
             a->rivals[at] = write;
@@ -44,6 +56,19 @@ static bool find_rivals(transform *t, auditor *a)
     return found;
 }
 
+/* What tells the access's cell from the others of its plane. A shadow is found with no activation.
+ */
+static tinct_ref place_of(const transform *t, tinct_ref at)
+{
+    return has_shadow(t, at) ? shadow_offset(&t->code[at]) : t->code[at].args[1];
+}
+
+static void add_place(const transform *t, slice *of, tinct_ref at)
+{
+    add_to_slice(t, of, place_of(t, at));
+    add_to_slice(t, of, t->parents[at]);
+}
+
 /* All that decides which cells the doubtful accesses touch. It leaves out the accesses themselves.
  */
 static slice slice_addresses(transform *t, const auditor *a, bool writes)
@@ -51,8 +76,7 @@ static slice slice_addresses(transform *t, const auditor *a, bool writes)
     slice result = begin_slice(t, 0, t->count);
     for (tinct_ref at = 0; at < t->count; at++)
         if (a->rivals[at] && (writes || !is_write(&t->code[at]))) {
-            add_address(t, &result, at);
-            add_to_slice(t, &result, t->parents[at]);
+            add_place(t, &result, at);
         } else if (t->facts[at].kept && t->parents[at] == TINCT_NO_REF) {
             add_to_slice(t, &result, at);
         }
@@ -66,8 +90,7 @@ static void refuse_doubtful_paths(transform *t, const auditor *a)
         if (!a->rivals[write] || !is_write(&t->code[write]))
             continue;
         slice path = begin_slice(t, 0, t->count);
-        add_address(t, &path, write);
-        add_to_slice(t, &path, t->parents[write]);
+        add_place(t, &path, write);
         bool doubtful = t->job->may_alias;
         for (tinct_ref at = 0; at < t->count && !doubtful; at++) {
             const tinct_inst *inst = &t->code[at];
@@ -78,8 +101,7 @@ static void refuse_doubtful_paths(transform *t, const auditor *a)
                 doubtful |= is_write(&t->code[k]) && may_overwrite(t, at, k);
         }
         if (doubtful)
-            refuse(t, write, "%s; a tape would check whether it does",
-                   overwriting(t, a->rivals[write], "may overwrite"));
+            refuse_doubt(t, write, a->rivals[write]);
     }
 }
 
@@ -88,7 +110,7 @@ static tinct_ref key_of(transform *t, tinct_ref at)
 {
     const tinct_inst *inst = &t->code[at];
     int64_t plane = (int64_t)(inst->tag % INT16_MAX + 1) << 48;
-    return MAKE(t, ADD, TINCT_I64, t->map[inst->args[1]], emit_whole(t, TINCT_I64, plane));
+    return MAKE(t, ADD, TINCT_I64, t->map[place_of(t, at)], emit_whole(t, TINCT_I64, plane));
 }
 
 static tinct_ref entry_at(transform *t, tinct_ref position)
@@ -189,6 +211,7 @@ static void run_audit(transform *t, const auditor *a, bool counts)
 void emit_audit(transform *t)
 {
     auditor a = {TINCT_NEW(t->arena, tinct_ref, t->count), .tag = t->p.tag_count++};
+    refuse_changing_structure(t);
     if (!find_rivals(t, &a))
         return;
     refuse_doubtful_paths(t, &a);

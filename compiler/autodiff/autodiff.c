@@ -39,6 +39,7 @@ static void emit_reverse(transform *t)
 {
     kernel_mode mode = t->job->mode;
     find_needs(t);
+    find_structure(t);
     if (mode != MODE_REVERSE && decides_by_rounding(t))
         t->p.ir->math = TINCT_MATH_STRICT;
     if (mode == MODE_RECORD) {
@@ -48,7 +49,7 @@ static void emit_reverse(transform *t)
     (mode == MODE_REWIND ? emit_verification : emit_audit)(t);
     plan_saves(t);
     emit_adjoints(t);
-    t->p.ir->result_size = 0;
+    t->p.ir->result_size = t->p.ir->functions.count = 0;
 }
 
 void differentiate(tinct_arena *arena, tinct_ir *draft, derivation *job)

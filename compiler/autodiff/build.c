@@ -84,7 +84,7 @@ tinct_ref copy_plain(transform *t, tinct_ref at)
     const tinct_inst *inst = &t->code[at];
     if (is_surrogate(inst))
         return t->map[at] = t->map[inst->args[0]];
-    if (inst->op == TINCT_OP_CONST && !inst->type)
+    if (is_plane(inst))
         return TINCT_NO_REF;
     return copy_operands(t, at, inst->arg_count - (plane_at(t, at) ? MARK_OPERANDS : 0));
 }
@@ -93,8 +93,7 @@ const plane_role *plane_at(const transform *t, tinct_ref at)
 {
     const tinct_inst *inst = &t->code[at];
     const tinct_inst *last = is_access(inst) ? &t->code[inst->args[inst->arg_count - 1]] : NULL;
-    return last && last->op == TINCT_OP_CONST && !last->type ? &t->job->planes.items[last->bits]
-                                                             : NULL;
+    return last && is_plane(last) ? &t->job->planes.items[last->index] : NULL;
 }
 
 uint32_t own_operands(const tinct_inst *access)

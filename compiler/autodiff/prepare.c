@@ -23,7 +23,7 @@ static bool is_stopped(const transform *t, const tinct_ref *stops, uint32_t coun
             from = stops[k] < middle ? region : middle;
             to = t->code[from].end;
         }
-        const plane_role *plane = &t->job->planes.items[t->code[t->code[stops[k]].args[0]].bits];
+        const plane_role *plane = &t->job->planes.items[t->code[t->code[stops[k]].args[0]].index];
         if (plane == plane_at(t, load) && from <= load && load < to)
             return true;
     }
@@ -135,7 +135,7 @@ static tinct_ref access_shared(transform *t, const shared_cell *cell, tinct_inst
     access.tag = cell->slot.tag;
     args[access.arg_count++] = frame;
     args[access.arg_count++] = emit_whole(t, TINCT_I64, cell->shadow.offset);
-    args[access.arg_count++] = emit(t, (tinct_inst){.op = TINCT_OP_CONST, .bits = cell->plane});
+    args[access.arg_count++] = emit(t, (tinct_inst){.op = TINCT_OP_PARAM, .index = cell->plane});
     return emit(t, access);
 }
 

@@ -37,7 +37,7 @@ static void add_indices(const transform *t, slice *of, tinct_ref access)
         add_to_slice(t, of, inst->args[own_operands(inst) + k]);
 }
 
-void add_address(const transform *t, slice *of, tinct_ref access)
+static void add_address(const transform *t, slice *of, tinct_ref access)
 {
     add_to_slice(t, of, t->code[access].args[0]);
     add_to_slice(t, of, t->code[access].args[1]);
@@ -59,7 +59,7 @@ static void add_access_roots(const transform *t, slice *of, tinct_ref at)
 {
     const tinct_inst *inst = &t->code[at];
     add_to_slice(t, of, inst->args[inst->arg_count - MARK_OPERANDS]);
-    add_to_slice(t, of, inst->args[inst->arg_count - MARK_OPERANDS + 1]);
+    add_to_slice(t, of, shadow_offset(inst));
     add_indices(t, of, at);
     if (is_extreme(inst) || (inst->op == TINCT_OP_ATOMIC && inst->update == TINCT_OP_MUL))
         add_to_slice(t, of, inst->args[2]);

@@ -19,6 +19,7 @@ typedef struct checksum {
 typedef struct reading {
     checksum *sum; /* NULL if the instruction is not hashed */
     bool ends_run;
+    bool of_value, of_presence; /* the second: that it runs, and where its shadow is */
 } reading;
 
 typedef struct summer {
@@ -31,6 +32,14 @@ typedef struct summer {
 static bool reads_afterwards(const transform *t, tinct_ref at)
 {
     return is_extreme(&t->code[at]) && t->facts[at].works && !is_shared(t, at);
+}
+
+/* A gradient must visit the cells that the kernel did, and find their shadows where they were. */
+static bool needs_presence(const transform *t, tinct_ref at)
+{
+    const tinct_inst *inst = &t->code[at];
+    return t->facts[at].works && has_shadow(t, at) && !is_shared(t, at) &&
+           (is_conditional(t, at) || t->facts[shadow_offset(inst)].structural);
 }
 
 static checksum *sum_for(transform *t, summer *s, tinct_ref at)
@@ -65,11 +74,11 @@ static summer plan_sums(transform *t)
             run = at;
         bool loads = inst->op == TINCT_OP_LOAD && in_slice(&t->needed, at) && plane_at(t, at) &&
                      !is_shared(t, at);
-        if (!loads && !reads_afterwards(t, at))
+        if (!loads && !reads_afterwards(t, at) && !needs_presence(t, at))
             continue;
         checksum *sum = sum_for(t, &s, at);
         note_line(t, sum, at);
-        s.readings[at] = (reading){sum, true};
+        s.readings[at] = (reading){sum, true, loads, needs_presence(t, at)};
         if (loads && latest[sum->storage] > run)
             s.readings[latest[sum->storage]].ends_run = false;
         if (loads)
@@ -116,31 +125,50 @@ static tinct_ref access_sum(transform *t, const summer *s, const checksum *sum, 
     return emit(t, access);
 }
 
-/* The offset starts the hash, so that values which trade places show. */
-static void hash_read(transform *t, const summer *s, tinct_ref at, tinct_ref value)
+static void add_hash(transform *t, const summer *s, const checksum *sum, tinct_ref chain)
 {
-    checksum *sum = s->readings[at].sum;
-    if (!sum->chain)
-        sum->chain = MAKE(t, MUL, TINCT_U32, MAKE(t, CAST, TINCT_U32, t->map[t->code[at].args[1]]),
-                          emit_whole(t, TINCT_U32, 0x9E3779B1));
-    sum->chain = mix_value(t, sum->chain, value);
-    if (!s->readings[at].ends_run)
-        return;
-    tinct_ref hash = mix(t, sum->chain, emit_whole(t, TINCT_U32, 1));
+    tinct_ref hash = mix(t, chain, emit_whole(t, TINCT_U32, 1));
     tinct_inst add = {.op = TINCT_OP_ATOMIC, .update = TINCT_OP_ADD, .order = TINCT_ORDER_RELAXED};
     if (sum->variable)
         emit_update(t, TINCT_OP_ADD, sum->variable, hash);
     else
         access_sum(t, s, sum, add, hash);
-    sum->chain = 0;
 }
 
-static void visit_load(transform *t, tinct_ref at, void *data)
+static tinct_ref begin_chain(transform *t, tinct_ref offset)
+{
+    tinct_ref word = MAKE(t, CAST, TINCT_U32, offset);
+    return MAKE(t, MUL, TINCT_U32, word, emit_whole(t, TINCT_U32, 0x9E3779B1));
+}
+
+/* The offset starts the hash, so that values which trade places show. */
+static void hash_read(transform *t, const summer *s, tinct_ref at, tinct_ref value)
+{
+    checksum *sum = s->readings[at].sum;
+    if (!sum->chain)
+        sum->chain = begin_chain(t, t->map[t->code[at].args[1]]);
+    sum->chain = mix_value(t, sum->chain, value);
+    if (s->readings[at].ends_run) {
+        add_hash(t, s, sum, sum->chain);
+        sum->chain = 0;
+    }
+}
+
+static void hash_in_place(transform *t, const summer *s, tinct_ref at)
+{
+    const reading *own = &s->readings[at];
+    if (own->of_presence)
+        add_hash(t, s, own->sum, begin_chain(t, t->map[shadow_offset(&t->code[at])]));
+    if (own->of_value)
+        hash_read(t, s, at, t->map[at]);
+}
+
+static void visit_read(transform *t, tinct_ref at, void *data)
 {
     const summer *s = data;
-    tinct_ref copy = copy_plain(t, at);
-    if (t->code[at].op == TINCT_OP_LOAD && s->readings[at].sum)
-        hash_read(t, s, at, copy);
+    if (s->readings[at].of_value || !s->readings[at].of_presence)
+        copy_plain(t, at);
+    hash_in_place(t, s, at);
 }
 
 static void visit_extreme(transform *t, tinct_ref at, void *data)
@@ -151,17 +179,22 @@ static void visit_extreme(transform *t, tinct_ref at, void *data)
         copy_plain(t, at);
 }
 
-/* Hashes the reads of one kind, in a run of their own. */
-static void observe(transform *t, summer *s, tinct_op op, visitor *visit)
+/* Hashes what the kernel reads, or else what its extremes leave, in a run of their own. */
+static void observe(transform *t, summer *s, bool extremes)
 {
     slice reads = begin_slice(t, 0, t->count);
-    for (tinct_ref at = 0; at < t->count; at++)
-        if (t->code[at].op == op && s->readings[at].sum)
+    for (tinct_ref at = 0; s->sums.count && at < t->count; at++) {
+        const reading *own = &s->readings[at];
+        if ((extremes ? reads_afterwards(t, at) : own->of_value) ||
+            (t->facts[at].kept && t->parents[at] == TINCT_NO_REF))
             add_to_slice(t, &reads, at);
-    for (tinct_ref at = 0; s->sums.count && at < t->count; at++)
-        if (t->facts[at].kept && t->parents[at] == TINCT_NO_REF)
-            add_to_slice(t, &reads, at);
-    replay(t, &reads, visit, s);
+        if (own->of_presence && !extremes) {
+            add_to_slice(t, &reads, t->parents[at]);
+            add_to_slice(t, &reads, shadow_offset(&t->code[at]));
+            reads.marks[at] = true;
+        }
+    }
+    replay(t, &reads, extremes ? visit_extreme : visit_read, s);
 }
 
 /* So that the tape can say where an overwritten field was written. */
@@ -180,9 +213,11 @@ static void list_writes(transform *t)
 void emit_recording(transform *t)
 {
     summer s = plan_sums(t);
-    for (tinct_ref at = 0; at < t->count; at++)
-        visit_load(t, at, &s);
-    observe(t, &s, TINCT_OP_ATOMIC, visit_extreme);
+    for (tinct_ref at = 0; at < t->count; at++) {
+        copy_plain(t, at);
+        hash_in_place(t, &s, at);
+    }
+    observe(t, &s, true);
 }
 
 static void compare_sum(transform *t, const summer *s, const checksum *sum)
@@ -191,8 +226,11 @@ static void compare_sum(transform *t, const summer *s, const checksum *sum)
     tinct_ref same = MAKE(t, EQ, TINCT_U1, recorded, MAKE(t, GET, TINCT_U32, sum->variable));
     const char *name = plane_at(t, sum->first)->name;
     const char *text = tinct_format(
-        t->arena, "%s" OVERWRITTEN " this line%s%s used it, and the gradient needs the old value",
-        name, sum->lines.size ? ", or one of" : "", sum->lines.size ? sum->lines.chars : "");
+        t->arena, "%s" OVERWRITTEN " this line%s%s used it%s, and the gradient needs it as it was",
+        name, sum->lines.size ? ", or one of" : "", sum->lines.size ? sum->lines.chars : "",
+        is_conditional(t, sum->first) || needs_presence(t, sum->first)
+            ? ", or other cells are active now"
+            : "");
     uint32_t site = add_site_at(t, SITE_ASSERT, sum->first, text);
     emit(t, (tinct_inst){.op = TINCT_OP_CHECK, REFS(same), .site = site});
 }
@@ -202,8 +240,8 @@ void emit_verification(transform *t)
     summer s = plan_sums(t);
     for (uint32_t k = 0; k < s.sums.count; k++)
         s.sums.items[k]->variable = MAKE(t, VAR, TINCT_U32, emit_whole(t, TINCT_U32, 0));
-    observe(t, &s, TINCT_OP_LOAD, visit_load);
-    observe(t, &s, TINCT_OP_ATOMIC, visit_extreme);
+    observe(t, &s, false);
+    observe(t, &s, true);
     for (uint32_t k = 0; k < s.sums.count; k++)
         compare_sum(t, &s, s.sums.items[k]);
     list_writes(t);

@@ -24,6 +24,7 @@ typedef struct fact {
     bool varied, useful; /* it depends on a cell with a shadow; such a cell depends on it */
     bool risky;          /* it may be infinite or NaN where the kernel's result is not */
     bool works;          /* the reverse sweep does something here, or in this region */
+    bool structural;     /* it, or whether this region runs, depends on which cells are active */
     bool breaks;         /* it is a loop with a `break` */
     bool kept;           /* it is a check that guards something which is recomputed */
     tinct_ref first_owned, next_owned; /* what must run if it does: 0 ends the list */
@@ -107,6 +108,16 @@ static inline bool is_shared(const transform *t, tinct_ref at)
     return plane_at(t, at) && t->code[t->code[at].args[0]].op == TINCT_OP_FRAME;
 }
 
+static inline bool is_plane(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_PARAM && !inst->type;
+}
+
+static inline tinct_ref shadow_offset(const tinct_inst *access)
+{
+    return access->args[access->arg_count - MARK_OPERANDS + 1];
+}
+
 static inline bool is_write(const tinct_inst *inst)
 {
     return is_access(inst) && inst->op != TINCT_OP_LOAD;
@@ -169,7 +180,6 @@ uint32_t rule_reads(const tinct_inst *inst, uint32_t k);
 
 slice begin_slice(const transform *t, tinct_ref from, tinct_ref to);
 void add_to_slice(const transform *t, slice *of, tinct_ref at); /* ignored if out of its range */
-void add_address(const transform *t, slice *of, tinct_ref access);
 
 static inline bool in_slice(const slice *of, tinct_ref at)
 {
@@ -202,6 +212,18 @@ void restore_iteration(transform *t, tinct_ref loop, tinct_ref iteration);
 /* Whether a write may change the cell of a load after that load. */
 bool may_overwrite(const transform *t, tinct_ref load, tinct_ref write);
 void assign_shadow_tags(transform *t);
+
+/* structure.c */
+
+void find_structure(transform *t);
+void refuse_changing_structure(transform *t); /* where no tape will look */
+bool call_writes(const transform *t, tinct_ref call, uint32_t tag);
+
+/* Whether it runs only while some cells are active. */
+static inline bool is_conditional(const transform *t, tinct_ref at)
+{
+    return t->parents[at] != TINCT_NO_REF && t->facts[t->parents[at]].structural;
+}
 
 /* The parts of the result. */
 

@@ -266,6 +266,10 @@ value apply(evaluator *ev, value callee, const arguments *given)
     case VALUE_CLASS: return instantiate(ev, callee.scope, given);
     case VALUE_HOST: return ev->compiler->host->call(ev, callee.pointer, given);
     case VALUE_OBJECT: return apply(ev, get_attribute(ev, callee, "__call__"), given);
+    case VALUE_TENSOR: /* m(i, j) is an older spelling of m[i, j] */
+        return get_item(
+            ev, callee,
+            make_group(ev, VALUE_TUPLE, given->positional.items, given->positional.count));
     case VALUE_MISSING: refuse_missing(ev, callee);
     default: fail_with(ev, ERROR_TYPE, "%s cannot be called", describe_value(ev, callee));
     }

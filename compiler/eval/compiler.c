@@ -293,6 +293,8 @@ void compiler_destroy_tree(compiler *self, uint32_t tree)
     info->destroyed = true;
     if (self->services.destroy_tree)
         self->services.destroy_tree(self->services.user, info);
+    for (const layout_tree *next = self->trees.items[tree]->mirrors; next; next = next->next_mirror)
+        compiler_destroy_tree(self, next->info.number);
 }
 
 typedef struct specialising {

@@ -143,7 +143,8 @@ static uint32_t number_plane(evaluator *ev, value storage, uint32_t leaf)
 
 static value emit_plane(evaluator *ev, value storage, uint32_t leaf)
 {
-    return emit_bits(ev, TINCT_VOID, number_plane(ev, storage, leaf));
+    tinct_inst mark = {.op = TINCT_OP_PARAM, .index = number_plane(ev, storage, leaf)};
+    return emit_inst(ev, mark, NULL, 0);
 }
 
 /* Emits a read of the cell's derivative, for its address. Nothing uses the value. Backwards, the

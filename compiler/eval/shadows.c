@@ -13,15 +13,17 @@ static uint32_t count_floats(const data_type *type)
  * come between its elements. It shares a sparse node, and so is active where its field is. */
 typedef struct mirror {
     table nodes;
-    layout_tree *tree; /* for the nodes of complete trees; NULL until it is needed */
+    layout_tree *tree, *leader; /* for the nodes of complete trees, and the first of those */
 } mirror;
 
 static layout_node *mirror_node(evaluator *ev, mirror *copies, layout_node *original)
 {
     if (layout_is_sparse(original) && !original->tree->complete)
         return original;
-    if (!original->parent && original->tree->complete && !copies->tree)
+    if (!original->parent && original->tree->complete && !copies->tree) {
         copies->tree = layout_new_tree(ev->arena);
+        copies->leader = original->tree;
+    }
     if (!original->parent)
         return original->tree->complete ? copies->tree->root : original;
     value key = {.kind = VALUE_NODE, .node = original};
@@ -40,6 +42,13 @@ static bool is_under(const layout_node *cells, const layout_node *ancestor)
     return cells != NULL;
 }
 
+static const layout_node *nearest_sparse(const layout_node *cells)
+{
+    while (cells && !layout_is_sparse(cells))
+        cells = cells->parent;
+    return cells;
+}
+
 /* Places the shadow of each leaf under `ancestor`. NULL stands for all that can still get one. */
 static void place_shadow(evaluator *ev, const field *of, shadow_kind which,
                          const layout_node *ancestor)
@@ -51,12 +60,16 @@ static void place_shadow(evaluator *ev, const field *of, shadow_kind which,
         if (!at.node || shadow->placements[leaf].node || at.node->tree->info.destroyed)
             continue;
         const layout_tree *tree = at.node->tree;
-        if (ancestor ? is_under(at.node, ancestor)
-                     : tree->complete || tree == ev->compiler->open_tree)
+        if (ancestor
+                ? is_under(at.node, ancestor)
+                : (tree->complete && !nearest_sparse(at.node)) || tree == ev->compiler->open_tree)
             layout_place(ev->arena, mirror_node(ev, &copies, at.node), shadow, leaf, at.origin);
     }
-    if (copies.tree)
-        complete_tree(ev, copies.tree);
+    if (!copies.tree)
+        return;
+    complete_tree(ev, copies.tree);
+    copies.tree->next_mirror = copies.leader->mirrors;
+    copies.leader->mirrors = copies.tree;
 }
 
 void add_shadows(evaluator *ev, field *made, uint32_t wanted)
@@ -92,13 +105,6 @@ void require_shadows(evaluator *ev)
                               of->info.name ? of->info.name : "a field", shadow_name(which),
                               shadow_name(which), shadow_name(which));
     }
-}
-
-static const layout_node *nearest_sparse(const layout_node *cells)
-{
-    while (cells && !layout_is_sparse(cells))
-        cells = cells->parent;
-    return cells;
 }
 
 field *placed_shadow(evaluator *ev, const field *of, shadow_kind which, uint32_t leaf)

@@ -12,9 +12,10 @@ typedef struct layout_node layout_node;
 typedef struct layout_tree {
     tree_info info;
     layout_node *root;
-    bool complete;                   /* it has its size and number, and takes no more nodes */
-    bool is_root;                    /* ti.root made it */
-    int64_t granule, dump, counters; /* see pools.c; `dump` is 0 if no node is sparse */
+    bool complete; /* it has its size and number, and takes no more nodes */
+    bool is_root;  /* ti.root made it */
+    struct layout_tree *mirrors, *next_mirror; /* trees of its fields' shadows, which go with it */
+    int64_t granule, dump, counters;           /* see pools.c; `dump` is 0 if no node is sparse */
 } layout_tree;
 
 typedef struct quant_type {

@@ -29,6 +29,8 @@ def frexp(x: float) -> tuple[float, int]:
     fraction = ti.bit_cast(ti.cast(bits - (exponent << digits), integer), dt)
     ordinary = (x != 0) & (ti.abs(x) < math.inf)
     power = ti.cast(exponent, ti.i32) - ti.select(subnormal, digits, 0)
+    if ti._is_deriving():
+        fraction = ti._with_derivative(fraction, x * ti._with_derivative(fraction / x, 0))
     return ti.select(ordinary, fraction, x), ti.select(ordinary, power, 0)
 
 

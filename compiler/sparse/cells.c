@@ -101,7 +101,7 @@ static bool is_frozen(evaluator *ev, const layout_node *of)
     for (uint32_t k = 0; k < state->frozen.count; k++)
         if (is_within(of, state->frozen.items[k]))
             return true;
-    return runs_backwards(ev);
+    return false;
 }
 
 static value find_cell(evaluator *ev, cursor *state, const layout_node *of, bool writes)

@@ -67,8 +67,6 @@ static void refuse_gradient(evaluator *ev, const char *what)
 static value activate(evaluator *ev, const builtin_call *call)
 {
     const layout_node *of = node_operand(ev, call);
-    if (runs_backwards(ev))
-        return NONE;
     spot cell = find_spot(ev, of, locate_operand(ev, call, of));
     value block = need_block(ev, of->holder, cell.at, false);
     if (cell.flag.kind)
