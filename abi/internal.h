@@ -7,6 +7,9 @@
 extern const char *const tinct_order_names[TINCT_ORDER_SEQ_CST + 1];
 extern const char *const tinct_math_names[TINCT_MATH_FAST + 1];
 
+/* From TINCT_FOREIGN_C on. */
+extern const char *const tinct_foreign_names[TINCT_FOREIGN_ASM];
+
 /* In the text, an `atomic` whose update is `store`. */
 #define TINCT_EXCHANGE "exchange"
 

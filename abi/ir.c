@@ -19,6 +19,8 @@ const char *const tinct_order_names[] = {"plain",   "relaxed", "acquire",
                                          "release", "acq_rel", "seq_cst"};
 const char *const tinct_math_names[] = {"strict", "fused", "fast"};
 
+const char *const tinct_foreign_names[] = {"c", "llvm", "asm"};
+
 char tinct_op_operand(tinct_op op, uint32_t k)
 {
     const char *letters = tinct_ops[op].operands;

@@ -124,6 +124,31 @@ static void put_params(tinct_text *text, const tinct_params *params)
     }
 }
 
+static void put_string(tinct_text *text, tinct_string string)
+{
+    static const char digits[] = "0123456789ABCDEF";
+    put(text, " \"");
+    for (size_t k = 0; k < string.size; k++) {
+        uint8_t c = (uint8_t)string.chars[k];
+        if (c > ' ' && c <= '~' && !strchr("\"#\\", c))
+            tinct_append(text, &string.chars[k], 1);
+        else
+            tinct_append(text, (char[]){'\\', digits[c >> 4], digits[c & 15]}, 3);
+    }
+    put(text, "\"");
+}
+
+static void put_foreign(tinct_text *text, const tinct_function *function)
+{
+    put(text, "  foreign");
+    put_word(text, function->foreign <= TINCT_FOREIGN_ASM
+                       ? tinct_foreign_names[function->foreign - TINCT_FOREIGN_C]
+                       : "?");
+    for (uint32_t k = 0; k < function->strings.count; k++)
+        put_string(text, function->strings.items[k]);
+    put(text, "\n");
+}
+
 static void put_header(tinct_text *text, const tinct_ir *ir)
 {
     const char *features = tinct_ir_features(text->arena, ir);
@@ -155,6 +180,8 @@ void tinct_ir_print(tinct_text *text, const tinct_ir *ir)
         if (function->result != TINCT_VOID)
             tinct_appendf(text, " -> %s", tinct_type_name(function->result));
         put(text, "\n");
+        if (function->foreign)
+            put_foreign(text, function);
         put_body(text, function);
     }
     for (uint32_t k = 0; k < ir->tasks.count; k++) {

@@ -1,4 +1,6 @@
 /* Text to IR. The text is a list of lines, and a line is a list of words. */
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "internal.h"
@@ -372,6 +374,38 @@ static void begin_function(reader *r)
     r->values = (name_table){0};
 }
 
+/* string = '"' {character | "\\" hex hex} '"' */
+static tinct_string read_string(reader *r)
+{
+    size_t size = strlen(peek(r));
+    if (size < 2 || *peek(r) != '"' || peek(r)[size - 1] != '"')
+        expected(r, "a string, in which a space is written \\20");
+    char *chars = r->words.items[r->next++], *end = chars;
+    for (const char *c = chars + 1; c < chars + size - 1; c++) {
+        if (*c != '\\') {
+            *end++ = *c;
+            continue;
+        }
+        if (!isxdigit((uint8_t)c[1]) || !isxdigit((uint8_t)c[2]))
+            REFUSE(r, TINCT_ERROR_COMPILE, "%s", "expected two hexadecimal digits after `\\`");
+        *end++ = (char)strtol((char[]){c[1], c[2], 0}, NULL, 16);
+        c += 2;
+    }
+    *end = '\0';
+    return (tinct_string){chars, (size_t)(end - chars)};
+}
+
+/* foreign = "foreign" ("c" | "llvm" | "asm") {string} */
+static void read_foreign(reader *r)
+{
+    int kind = take_any(r, tinct_foreign_names, TINCT_COUNT(tinct_foreign_names));
+    if (kind < 0)
+        unknown(r, "kind of function");
+    r->function->foreign = TINCT_FOREIGN_C + kind;
+    while (*peek(r))
+        TINCT_PUSH(r->arena, r->function->strings, read_string(r));
+}
+
 static void begin_task(reader *r)
 {
     TINCT_PUSH(r->arena, r->ir->tasks, (tinct_function){0});
@@ -379,7 +413,7 @@ static void begin_task(reader *r)
     r->values = (name_table){0};
 }
 
-/* kernel = version {header} {function {inst}} {"task" {inst}} */
+/* kernel = version {header} {function (foreign | {inst})} {"task" {inst}} */
 tinct_ir *tinct_ir_read(tinct_arena *arena, const char *text, size_t size)
 {
     reader r = {.arena = arena, .ir = TINCT_NEW(arena, tinct_ir, 1)};
@@ -396,6 +430,8 @@ tinct_ir *tinct_ir_read(tinct_arena *arena, const char *text, size_t size)
             begin_function(&r);
         else if (take(&r, "task"))
             begin_task(&r);
+        else if (r.function && !r.function->foreign && take(&r, "foreign"))
+            read_foreign(&r);
         else if (r.function)
             read_inst(&r);
         else

@@ -409,6 +409,31 @@ static void check_params(tinct_arena *arena, const tinct_params *params, bool of
     }
 }
 
+static void check_foreign(tinct_arena *arena, const tinct_function *function)
+{
+    const tinct_params *params = &function->params;
+    uint32_t strings = function->strings.count;
+    require_of_kernel(arena, !function->body.count, "a foreign function has no instructions");
+    if (params->count > TINCT_IR_MAX_FOREIGN_PARAMS)
+        tinct_raise(arena, TINCT_ERROR_LIMIT, "a foreign function has more than %d parameters",
+                    TINCT_IR_MAX_FOREIGN_PARAMS);
+    if (function->foreign != TINCT_FOREIGN_C) {
+        bool fits = function->foreign == TINCT_FOREIGN_LLVM
+                        ? strings == 2
+                        : function->foreign == TINCT_FOREIGN_ASM && strings && strings % 3 == 0;
+        require_of_kernel(
+            arena, fits,
+            "`foreign llvm` takes two strings, and `foreign asm` three for each architecture");
+        return;
+    }
+    require_of_kernel(arena, !strings && params->count && params->items[0].type == TINCT_U64,
+                      "`foreign c` takes no string, and its first parameter is a u64");
+    bool has_half = function->result == TINCT_F16;
+    for (uint32_t k = 0; k < params->count; k++)
+        has_half |= params->items[k].type == TINCT_F16;
+    require_of_kernel(arena, !has_half, "`foreign c` passes no f16");
+}
+
 static void check_declarations(tinct_arena *arena, const tinct_ir *ir)
 {
     require_of_kernel(arena, ir->math <= TINCT_MATH_FAST, "the kernel has an unknown math mode");
@@ -422,12 +447,15 @@ static void check_declarations(tinct_arena *arena, const tinct_ir *ir)
         const tinct_function *function = &ir->functions.items[k];
         check_params(arena, &function->params, false);
         require_of_kernel(arena, function->result <= TINCT_F64, "a result has an unknown type");
+        if (function->foreign)
+            check_foreign(arena, function);
         insts += function->body.count;
     }
     for (uint32_t k = 0; k < ir->tasks.count; k++) {
         const tinct_function *task = &ir->tasks.items[k];
         require_of_kernel(arena, !task->params.count && task->result == TINCT_VOID,
                           "a task has neither parameters nor a result");
+        require_of_kernel(arena, !task->foreign, "a task cannot be foreign");
         insts += task->body.count;
     }
     if (insts > TINCT_IR_MAX_INSTS)

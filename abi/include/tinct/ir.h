@@ -21,6 +21,7 @@ extern "C" {
 #define TINCT_IR_MAX_CALL_DEPTH 1024
 #define TINCT_IR_MAX_LOCAL_BYTES (16 << 10) /* all locals of one task or function */
 #define TINCT_IR_MAX_FRAME_BYTES (1 << 20)
+#define TINCT_IR_MAX_FOREIGN_PARAMS 64
 #define TINCT_IR_MAX_INSTS (1 << 22) /* in one kernel */
 
 /* Scalars. A value's "bits" are its representation, zero-extended to 64. */
@@ -166,11 +167,27 @@ typedef struct tinct_param {
 
 typedef TINCT_LIST(tinct_param) tinct_params;
 
+/* What a function has in place of a body. It may read and write all of any memory that it is given.
+ */
+typedef enum tinct_foreign {
+    TINCT_FOREIGN_NONE,
+    TINCT_FOREIGN_C,    /* the first argument is the address of a C function, which gets the rest */
+    TINCT_FOREIGN_LLVM, /* two strings: a name, and LLVM text or bitcode that defines it */
+    TINCT_FOREIGN_ASM   /* three for each architecture: its name, inline assembly, constraints */
+} tinct_foreign;
+
+typedef struct tinct_string {
+    const char *chars; /* terminated, but it may also hold zeros */
+    size_t size;
+} tinct_string;
+
 /* A task, which has no parameters and no result, or a function that `call` names by its index. */
 typedef struct tinct_function {
     tinct_params params;
     tinct_type result;
     TINCT_LIST(tinct_inst) body;
+    tinct_foreign foreign;
+    TINCT_LIST(tinct_string) strings;
 } tinct_function;
 
 /* How far a backend may depart from rounding each op on its own. */
@@ -209,7 +226,7 @@ tinct_ir *tinct_ir_read(tinct_arena *arena, const char *text, size_t size);
 /* Equal kernels print the same text. It also copes with one that would not verify. */
 void tinct_ir_print(tinct_text *text, const tinct_ir *ir);
 
-/* The feature sets that a kernel needs, separated by spaces: any of f16, f64 and atomic64. */
+/* The feature sets that a kernel needs, separated by spaces, such as "f16 atomic64". */
 const char *tinct_ir_features(tinct_arena *arena, const tinct_ir *ir);
 
 /* The first feature that the kernel needs and the list `offered` lacks, or NULL. */
