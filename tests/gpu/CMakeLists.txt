@@ -50,6 +50,8 @@ target_link_libraries(test_gpu_executor PRIVATE Tinct::gpu PkgConfig::CMOCKA)
 add_test(NAME gpu_clean COMMAND sh -c "rm -rf cache kernels && mkdir kernels")
 set_tests_properties(gpu_clean PROPERTIES FIXTURES_SETUP gpu_clean)
 
+find_program(TINCT_PYTEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+
 # A test on a stand-in, whose kernels are then compiled for the real targets.
 function(add_hosted_test name)
     add_test(NAME gpu_${name} COMMAND ${ARGN})
@@ -64,6 +66,9 @@ function(add_backend_tests name)
     add_hosted_test(${name}_executor test_gpu_executor $<TARGET_FILE:tinct-hosted-${name}>)
     add_hosted_test(${name}_workloads sh ${PROJECT_BINARY_DIR}/share/tinct/gpu/agree.sh ${tinct}
         hosted-${name} ${PROJECT_SOURCE_DIR}/bench/workloads)
+    add_hosted_test(${name}_sparse ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+        ${PROJECT_SOURCE_DIR}/tests/sparse --tinct ${tinct} --backend hosted-${name}
+        -k "nested or test_lists or life or shared or (wrap and 8) or headroom")
     add_hosted_test(${name}_halo sh ${scripts}/halo.sh $<TARGET_FILE:halo>
         ${PROJECT_SOURCE_DIR}/examples hosted-${name})
     if(TARGET differential)

@@ -1,5 +1,7 @@
 """These tests use the language tests' runner and options."""
 
+import json
+import os
 import runpy
 from pathlib import Path
 from textwrap import dedent
@@ -8,6 +10,18 @@ import pytest
 
 _shared = runpy.run_path(str(Path(__file__).parent.parent / "language" / "conftest.py"))
 pytest_addoption, tinct, rng = _shared["pytest_addoption"], _shared["tinct"], _shared["rng"]
+
+
+@pytest.fixture(autouse=True)
+def configure(tinct):
+    """Adds to the config. The stand-ins for GPUs are found through the path."""
+
+    def add(**settings):
+        path = tinct.folder / "config.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+
+    add(plugin_path=[folder for folder in os.environ.get("TINCT_PLUGIN_PATH", "").split(":") if folder])
+    return add
 
 
 @pytest.fixture(autouse=True)

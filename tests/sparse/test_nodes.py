@@ -1,14 +1,7 @@
 """Each operation on sparse nodes, and each way to misuse one."""
 
-import json
-
 import numpy as np
 import pytest
-
-
-def configure(tinct, **settings):
-    path = tinct.folder / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"sparse": settings}))
 
 
 def test_loops_visit_the_active_cells_of_each_level(tinct):
@@ -232,12 +225,34 @@ def churn() -> ti.i32:
 
 
 @pytest.mark.parametrize("layout", ["pointer(ti.ij, 8192)", "hash(ti.ij, 8192)"])
-def test_memory_follows_the_active_blocks(tinct, layout):
+def test_memory_follows_the_active_blocks(tinct, configure, layout):
     """In 8 MB of blocks, where every round has new ones."""
-    configure(tinct, limit_mb=8)
+    configure(sparse={"limit_mb": 8})
     source = HUGE.replace("LAYOUT", "ti.root." + layout)
-    rounds = 6 if tinct.backend == "interp" else 200
+    rounds = 200 if tinct.backend in ("cpu", "cc") else 8
     assert tinct.output(source, *["churn"] * rounds) == ["1000"] * rounds
+
+
+def test_headroom_is_renewed_between_launches(tinct, configure):
+    """A GPU has to be given room beforehand, and so has any backend while it is recorded."""
+    source = """
+    x = ti.field(ti.i32)
+    ti.root.pointer(ti.i, 4096).dense(ti.i, 4096).place(x)
+
+    @ti.kernel
+    def fill(count: ti.i32) -> ti.i32:
+        total = 0
+        for k in range(count):
+            x[k * 4096] += 1
+            total += x[k * 4096]
+        return total
+    """
+    configure(sparse={"headroom_mb": 1})
+    options = ["--record", "run.trace"]
+    assert tinct.output(source, "fill(50)", "fill(100)", "fill(190)", "fill(370)", options=options)[-1] == "710"
+    assert "module.py:9: out of memory for the blocks of a sparse field; see limit_mb and headroom_mb" in tinct.error(
+        source, "fill(370)", options=options
+    )
 
 
 def test_bundles_and_traces_carry_sparse_fields(tinct):
