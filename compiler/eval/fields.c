@@ -6,6 +6,7 @@ static void finish_tree(evaluator *ev, void *data)
 {
     compiler *self = ev->compiler;
     layout_tree *tree = data;
+    tree->wants_margins = !self->options.check_bounds;
     if (!layout_complete(ev->arena, tree))
         fail_with(ev, ERROR_LIMIT, "the fields are past the limit of %d TiB",
                   (int)(LAYOUT_MAX_BYTES >> 40));

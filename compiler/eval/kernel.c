@@ -66,12 +66,19 @@ const kernel_info *describe_kernel(evaluator *ev, function *kernel)
     return kernel->kernel = tinct_clone(ev->arena, &info, 1, sizeof info);
 }
 
+static void describe_for_good(evaluator *ev, void *kernel)
+{
+    describe_kernel(ev, kernel);
+}
+
 value launch_kernel(evaluator *ev, function *kernel, const value *values)
 {
     const compiler_services *core = &ev->compiler->services;
     if (!core->launch)
         fail_unsupported(ev, "calling a kernel at the top level of this host's modules");
     reserve_stack(ev, FOREIGN_STACK_BYTES);
+    if (!kernel->kernel && kernel->is_prelude) /* which outlasts a host's arena */
+        run_lasting(ev, describe_for_good, kernel);
     const kernel_info *info = describe_kernel(ev, kernel);
     argument_form *forms = TINCT_NEW(ev->arena, argument_form, info->parameter_count);
     void **bytes = TINCT_NEW(ev->arena, void *, info->parameter_count);

@@ -172,12 +172,23 @@ static void fill_planes(tinct_arena *arena, const layout_node *node, int64_t sta
     }
 }
 
+/* A program that turns the checks off often reads a row past an edge, which Taichi mostly survives
+ * since all its fields share a buffer. Unused bytes at both ends let it do so here. */
+static void add_margins(layout_tree *tree)
+{
+    uint64_t margin = (tree->info.size / 8 / PAGE + 1) * PAGE;
+    tree->root->offset += (int64_t)margin;
+    tree->info.size += 2 * margin;
+}
+
 bool layout_complete(tinct_arena *arena, layout_tree *tree)
 {
     tree->info.size = measure(arena, tree->root);
     if (tree->info.size > LAYOUT_MAX_BYTES)
         return false;
     layout_plan_heap(tree);
+    if (tree->wants_margins && !tree->dump)
+        add_margins(tree);
     layout_list_nodes(arena, tree);
     fill_planes(arena, tree->root, tree->root->offset, false);
     return true;

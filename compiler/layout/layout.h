@@ -15,6 +15,7 @@ typedef struct layout_tree {
     bool complete; /* it has its size and number, and takes no more nodes */
     bool is_root;  /* ti.root made it */
     struct layout_tree *mirrors, *next_mirror; /* trees of its fields' shadows, which go with it */
+    bool wants_margins;                        /* its indices are not checked */
     int64_t granule, dump, counters;           /* see pools.c; `dump` is 0 if no node is sparse */
 } layout_tree;
 

@@ -29,3 +29,18 @@ def length(field):
 
 def deactivate(field):
     ti.deactivate(field, [])
+
+
+# A field whose one axis is dynamic is itself a list.
+
+
+def append(field, value):
+    return ti.append(field, [], value)
+
+
+def length(field):
+    return ti.length(field, [])
+
+
+def deactivate(field):
+    ti.deactivate(field, [])

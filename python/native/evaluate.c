@@ -151,12 +151,12 @@ static tinct_status run_outermost(session *self, bool lasting, errand *given)
     kept_arena *scratch = calloc(1, sizeof *scratch);
     if (!scratch)
         return hosted_run(self->module, &owner->arena, start_errand, given);
-    uint32_t trees = owner->trees.count, reads = owner->device_reads;
+    uint32_t trees = owner->trees.count, constants = owner->constants.count;
     const layout_tree *open = owner->open_tree;
     self->work.has_handles = false;
     tinct_status status = hosted_run(self->module, &scratch->arena, start_errand, given);
-    if (self->work.has_handles || trees != owner->trees.count || reads != owner->device_reads ||
-        open != owner->open_tree) {
+    if (self->work.has_handles || trees != owner->trees.count ||
+        constants != owner->constants.count || open != owner->open_tree) {
         scratch->next = self->arenas;
         self->arenas = scratch;
     } else {
@@ -209,6 +209,7 @@ typedef struct operating {
     PyObject *const *term;
     Py_ssize_t count;
     PyObject *result;
+    bool is_brief;
 } operating;
 
 static PyObject *as_term(evaluator *ev, const operating *job)
@@ -226,6 +227,8 @@ static void operate(evaluator *ev, void *data)
     uint32_t first_tree = ev->compiler->trees.count;
     value v = from_operation(ev, job->term, job->count);
     v = ev->draft ? v : read_value(ev, v);
+    if (job->is_brief && !self->work.caller)
+        self->work.has_handles = false;
     job->result = needs_term(ev, v) ? as_term(ev, job) : to_python(ev, v);
 
     /* A field or a texture that was made from no other handle has its trees to itself. */
@@ -250,18 +253,22 @@ static handle *find_handle(PyObject *const *items, Py_ssize_t count, int depth)
     return NULL;
 }
 
-static PyObject *run_operation(PyObject *const *args, Py_ssize_t count, bool lasting)
+/* How long the memory of an operation lasts. What is done to a field or a node may be remembered in
+ * it, so that is kept unless the caller knows better. */
+typedef enum lifetime { AS_NEEDED, LASTING, BRIEF } lifetime;
+
+static PyObject *run_operation(PyObject *const *args, Py_ssize_t count, lifetime wanted)
 {
-    /* What is done to a field or a node may be remembered in it. */
     const handle *operand = find_handle(args, count, 2);
     session *self = current_session();
-    if (self && operand && !lasting && !in_kernel(self))
+    if (self && operand && wanted != LASTING && !in_kernel(self))
         self = operand->session;
     if (!self)
         return NULL;
-    operating job = {args, count, NULL};
+    operating job = {args, count, NULL, wanted == BRIEF};
+    bool lasting = wanted == LASTING || (operand && wanted == AS_NEEDED);
     Py_INCREF(self);
-    bool done = run_evaluation(self, lasting || operand, operate, &job, &job.result);
+    bool done = run_evaluation(self, lasting, operate, &job, &job.result);
     Py_DECREF(self);
     return done ? job.result : NULL;
 }
@@ -269,13 +276,19 @@ static PyObject *run_operation(PyObject *const *args, Py_ssize_t count, bool las
 PyObject *evaluate_operation(PyObject *module, PyObject *const *args, Py_ssize_t count)
 {
     (void)module;
-    return run_operation(args, count, false);
+    return run_operation(args, count, AS_NEEDED);
 }
 
 PyObject *keep_operation(PyObject *module, PyObject *const *args, Py_ssize_t count)
 {
     (void)module;
-    return run_operation(args, count, true);
+    return run_operation(args, count, LASTING);
+}
+
+PyObject *brief_operation(PyObject *module, PyObject *const *args, Py_ssize_t count)
+{
+    (void)module;
+    return run_operation(args, count, BRIEF);
 }
 
 /* Values as bytes. */

@@ -52,6 +52,7 @@ static PyMethodDef functions[] = {
     {"current", current, METH_NOARGS, NULL},
     {"sync", synchronise, METH_NOARGS, "Waits for every launch on the current runtime."},
     {"evaluate", METHOD(evaluate_operation), METH_FASTCALL, NULL},
+    {"evaluate_briefly", METHOD(brief_operation), METH_FASTCALL, NULL},
     {"evaluate_and_keep", METHOD(keep_operation), METH_FASTCALL, NULL},
     {"encode", encode_element, METH_VARARGS, NULL},
     {"decode", decode_element, METH_VARARGS, NULL},

@@ -139,6 +139,7 @@ void forget_evaluation(session *self);
 
 /* One of host.c, whose name and operands these are. */
 PyObject *evaluate_operation(PyObject *module, PyObject *const *args, Py_ssize_t count);
+PyObject *brief_operation(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *keep_operation(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* `type` is a data type, or else `described` is the object for one. */

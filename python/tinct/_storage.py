@@ -246,6 +246,9 @@ class SNode(_native.Handle):
     def __getattr__(self, name: str) -> Any:
         return evaluate("attribute", self, public(name, self))
 
+    def deactivate_all(self) -> None:
+        Term(("attribute", self, "deactivate_all"))()
+
     def destroy(self) -> None:
         if self._runtime._shared_exports:
             raise BufferError("no tree can be destroyed while another library shares the memory of a placed field")

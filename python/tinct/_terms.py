@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from tinct.lib._native import Handle, evaluate, evaluate_and_keep
+from tinct.lib._native import Handle, evaluate, evaluate_briefly
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,6 +97,9 @@ class Opaque:
 
 ROOT = "name", "ti.", "root"
 
+# Programs call these again and again, so they must leave nothing behind.
+_EVERY_STEP = "deactivate_all", "deactivate_all_snodes"
+
 # As in Taichi, these functions of `ti` are NumPy's when they are given its arrays.
 _UFUNCS = {name: name for name in "abs ceil cos exp floor log sin sqrt tan tanh".split()}
 _UFUNCS |= {"acos": "arccos", "asin": "arcsin", "atan2": "arctan2", "max": "maximum", "min": "minimum"}
@@ -132,12 +135,13 @@ class Term(Opaque, Described):
         return found
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        name = self._parts[-1] if self._parts[0] in ("attribute", "name") else None
+        run = evaluate_briefly if name in _EVERY_STEP else evaluate
         if self._parts[0] == "attribute":
-            on_root = isinstance(self._parts[1], Term) and self._parts[1]._parts == ROOT
-            return (evaluate_and_keep if on_root else evaluate)("call_method", *self._parts[1:], args, kwargs)
-        if self._parts[0] == "name" and self._parts[-1] in _UFUNCS and _are_arrays(args):
-            return _apply_ufunc(_UFUNCS[self._parts[-1]], args)
-        return evaluate("call", self, args, kwargs)
+            return run("call_method", *self._parts[1:], args, kwargs)
+        if name in _UFUNCS and _are_arrays(args):
+            return _apply_ufunc(_UFUNCS[name], args)
+        return run("call", self, args, kwargs)
 
     def __repr__(self) -> str:
         operation, *operands = self._parts

@@ -245,3 +245,22 @@ def test_types_of_ti_math_follow_the_default():
     assert vec2.field(shape=1).dtype == ti.f32
     ti.init(default_fp=ti.f64)
     assert vec2.field(shape=1).dtype == ti.f64 and vec2 == ti.types.vector(2, ti.f64)
+
+
+@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="the sanitizer holds on to freed memory")
+def test_steps_leave_nothing_behind():
+    x = ti.Vector.field(2, float)
+    blocks = ti.root.pointer(ti.i, 4)
+    blocks.place(x)
+
+    def steps(count):
+        for _ in range(count):
+            for clear in blocks.deactivate_all, ti.root.deactivate_all, ti.deactivate_all_snodes:
+                x[1] = ti.Vector([3, x.n]).normalized()
+                clear()
+                assert x[1].x == 0
+
+    steps(10)
+    before = resident_bytes()
+    steps(3000)
+    assert resident_bytes() - before < 1 << 20

@@ -136,3 +136,32 @@ def test_pictures(tmp_path, channels):
     assert np.array_equal(ti.tools.imread(tmp_path / "x.png"), levels)
     with Image.open(tmp_path / "x.png") as picture:
         assert picture.size == (5, 3) and np.ravel(picture.getpixel((4, 2))).tolist() == levels[4, 0].tolist()
+
+
+def test_a_dynamic_field_is_a_list():
+    x = ti.field(int)
+    ti.root.dynamic(ti.j, 8).place(x)
+
+    @ti.kernel
+    def refill(n: int) -> int:
+        x.deactivate()
+        for _ in range(n):
+            x.append(n)
+        return x.length()
+
+    assert [refill(5), refill(2)] == [5, 2] and x.to_numpy().sum() == 4
+
+
+def test_an_unchecked_read_just_past_an_edge():
+    ti.init(arch=ti.cpu, check_out_of_bound=False)
+    x = ti.field(int, (1024, 1024))
+    x.fill(1)
+
+    @ti.kernel
+    def neighbours() -> int:
+        total = 0
+        for i, j in x:
+            total += x[i - 1, j] + x[i + 1, j]
+        return total
+
+    assert neighbours() == 2 * 1023 * 1024

@@ -89,3 +89,4 @@ def export_bundle(
 
 evaluate: Callable[..., Any]
 evaluate_and_keep: Callable[..., Any]
+evaluate_briefly: Callable[..., Any]  # for what changes no field or layout, other than by launching kernels
