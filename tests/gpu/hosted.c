@@ -33,6 +33,7 @@ __attribute__((constructor)) static void register_target(void)
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
 }
 
 static uint32_t warp_of(const llvm_unit *unit)
@@ -82,8 +83,7 @@ static void generate(llvm_unit *unit, tinct_text *out)
     const char *name = unit->job->target;
     if (strncmp(name, "sm_", 3) != 0 && strncmp(name, "gfx", 3) != 0)
         tinct_raise(unit->arena, TINCT_ERROR_UNSUPPORTED, "there is no target '%s'", name);
-    if (getenv("HOSTED_KERNELS"))
-        keep_kernel(unit, getenv("HOSTED_KERNELS"));
+
     const gpu_target target = {.name = name,
                                .triple = "x86_64-unknown-linux-gnu",
                                .processor = "x86-64-v2",
@@ -99,6 +99,8 @@ static void generate(llvm_unit *unit, tinct_text *out)
                                .mark_kernel = mark_kernel,
                                .emit_image = llvm_emit};
     gpu_generate(unit, &target, out);
+    if (getenv("HOSTED_KERNELS"))
+        keep_kernel(unit, getenv("HOSTED_KERNELS"));
 }
 
 tinct_status tinct_codegen_entry(const tinct_codegen_job *job, const tinct_sink *sink,
