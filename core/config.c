@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include <cJSON.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -217,7 +218,10 @@ static void read_json(reader *self, const char *text, size_t size)
     if (strlen(text) != size)
         REFUSE(self, "%s", "this is not UTF-8 text");
     const char *end = text;
+    errno = 0; /* cJSON gives no cause */
     self->layer = cJSON_ParseWithLengthOpts(text, size + 1, &end, true);
+    if (!self->layer && errno == ENOMEM)
+        tinct_raise(self->arena, TINCT_ERROR_MEMORY, "out of host memory");
     if (!self->layer) {
         size_t line = 1;
         for (const char *at = text; at < end; at++)

@@ -150,7 +150,8 @@ void tinct_runtime_destroy(tinct_runtime *runtime)
 {
     if (!runtime)
         return;
-    tinct_tape_discard(runtime);
+    if (runtime->plugin)
+        tinct_tape_discard(runtime);
     record_stop(runtime);
     profile_end(runtime);
     while (!LIST_EMPTY(&runtime->modules))

@@ -2,6 +2,7 @@
 #include "tinct/settings.h"
 
 #include <cJSON.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -146,7 +147,10 @@ tinct_status tinct_settings_read(tinct_arena *arena, const char *owner, const ch
     if (!json || !strcmp(json, "{}"))
         return TINCT_OK;
     tinct_arena own = {0};
+    errno = 0; /* cJSON gives no cause */
     cJSON *object = cJSON_ParseWithOpts(json, NULL, true);
+    if (!object && errno == ENOMEM)
+        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
     reader r = {arena ? arena : &own, owner, object, settings, count};
     tinct_status status = tinct_protect(r.arena, read_object, &r, error);
     cJSON_Delete(object);

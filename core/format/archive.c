@@ -1,6 +1,7 @@
 /* Frames and checks the records of bundles and traces. */
 #include "archive.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -169,7 +170,10 @@ void archive_visit(tinct_arena *arena, byte_span records,
         record_head head;
         memcpy(&head, at, sizeof head);
         at += sizeof head;
+        errno = 0; /* cJSON gives no cause */
         cJSON *json = cJSON_ParseWithLength(at, head.json_size);
+        if (!json && errno == ENOMEM)
+            tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
         visiting job = {arena, {json, {at + head.json_size, head.data_size}}, visit, user};
         tinct_error error;
         tinct_status status = tinct_protect(arena, visit_record, &job, &error);

@@ -1,6 +1,7 @@
 #include "object.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -145,9 +146,12 @@ static void load(void *data)
         for (size_t k = 0; k < s->sh_size / sizeof *fixes; k++)
             relocate(ld, section(ld, s->sh_info), &fixes[k]);
     }
-    if (mprotect(ld->loaded->image, ld->loaded->size, PROT_READ | PROT_EXEC))
-        tinct_raise(&ld->arena, TINCT_ERROR_UNSUPPORTED,
-                    "the system does not let this process run generated code");
+    if (!mprotect(ld->loaded->image, ld->loaded->size, PROT_READ | PROT_EXEC))
+        return;
+    if (errno == ENOMEM)
+        tinct_raise(&ld->arena, TINCT_ERROR_MEMORY, "out of host memory");
+    tinct_raise(&ld->arena, TINCT_ERROR_UNSUPPORTED,
+                "the system does not let this process run generated code");
 }
 
 tinct_status load_object(object *loaded, const void *file, size_t size, const object_linker *linker,
