@@ -6,4 +6,5 @@ endif()
 tinct_add_plugin(cpu copies.c launch.c loops.c object.c plugin.c program.c symbols.c threads.c)
 target_link_libraries(tinct-cpu PRIVATE Tinct::cache Threads::Threads)
 tinct_add_codegen(cpu x86
-    codegen/codegen.c codegen/hooks.c codegen/layout.c codegen/maths.c codegen/rows.c)
+    codegen/codegen.c codegen/hooks.c codegen/layout.c codegen/maths.c codegen/rows.c
+    codegen/windows.c)

@@ -11,9 +11,9 @@
 #include "tinct/ir.h"
 
 /* Changes with anything in this file. */
-#define CODE_MAGIC "tinctc1"
+#define CODE_MAGIC "tinctc2"
 
-#define TASK_COPIES 8
+#define TASK_COPIES 16
 
 /* The most steps that one call of a task may take. */
 #define MAX_CALL_STEPS (1 << 16)
@@ -40,7 +40,8 @@ typedef struct copy_header {
     uint64_t limit; /* as in tinct_param */
     uint64_t identity;
     uint32_t param, update, type;
-    uint32_t required; /* the code has no atomics to fall back on */
+    uint16_t required; /* the code has no atomics to fall back on */
+    uint16_t whole;    /* of the buffer; else only of its window in the box */
 } copy_header;
 
 /* A step of a parallel task is one vector of iterations along `lane_axis`. */
@@ -67,6 +68,8 @@ typedef struct worker {
 typedef struct box {
     uint64_t extents[TINCT_IR_MAX_AXES];
     int64_t scratch; /* bytes for each lane */
+    int64_t windows[TASK_COPIES]
+                   [2]; /* no update of a copy is before the first or past the second */
 } box;
 
 typedef void measure_function(const worker *self, box *measured);

@@ -62,6 +62,11 @@ static char *buffer_of(const tinct_device *device, const copy_header *copy)
     return tinct_host_pointer(device->request->params[copy->param].bits);
 }
 
+static uint64_t within(int64_t offset, uint64_t size)
+{
+    return offset < 0 ? 0 : (uint64_t)offset < size ? (uint64_t)offset : size;
+}
+
 bool plan_copies(tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t cost)
 {
     uint64_t total = 0;
@@ -69,6 +74,12 @@ bool plan_copies(tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t
         const copy_header *copy = &plan->task->copies[k];
         uint64_t size = device->request->params[copy->param].size;
         size = copy->limit && copy->limit < size ? copy->limit : size;
+        if (!copy->whole) {
+            plan->starts[k] =
+                within(plan->measured->windows[k][0], size) & -(uint64_t)TINCT_BUFFER_ALIGNMENT;
+            size = within(plan->measured->windows[k][1], size);
+            size = size > plan->starts[k] ? size - plan->starts[k] : 0;
+        }
         bool pays = size <= MAX_COPY / seats && size / BYTES_PER_COST <= cost / seats;
         plan->sizes[k] = copy->required || pays ? size : 0;
         total += aligned_size(plan->sizes[k]);
@@ -92,7 +103,7 @@ void begin_copies(const copy_plan *plan, seat *self, uint32_t seats)
             uint32_t width = tinct_type_size(copy->type);
             tinct_host_fill(self->device, (uintptr_t)free_space, copy->identity, width,
                             plan->sizes[k] / width, NULL);
-            self->worker.copies[k] = free_space;
+            self->worker.copies[k] = tinct_host_pointer((uintptr_t)free_space - plan->starts[k]);
             free_space += aligned_size(plan->sizes[k]);
         }
     }
@@ -101,24 +112,27 @@ void begin_copies(const copy_plan *plan, seat *self, uint32_t seats)
 typedef struct merging {
     const copy_header *copy;
     uint32_t index, seats;
+    uint64_t start;
 } merging;
 
 static bool merge_cells(void *data, seat *self, uint64_t first, uint64_t count)
 {
     const merging *m = data;
     const tinct_device *device = self->device;
-    uint64_t offset = first * tinct_type_size(m->copy->type);
+    uint64_t offset = m->start + first * tinct_type_size(m->copy->type);
     for (const seat *other = device->seats + 1; other < device->seats + m->seats; other++)
         if (other->is_ready)
-            merge_for(m->copy)(buffer_of(device, m->copy) + offset,
-                               other->worker.copies[m->index] + offset, count, m->copy->identity);
+            merge_for(m->copy)(
+                buffer_of(device, m->copy) + offset,
+                tinct_host_pointer((uintptr_t)other->worker.copies[m->index] + offset), count,
+                m->copy->identity);
     return true;
 }
 
 void merge_copies(tinct_device *device, const copy_plan *plan, uint32_t seats)
 {
     for (uint32_t k = 0; k < plan->task->copy_count; k++) {
-        merging m = {&plan->task->copies[k], k, seats};
+        merging m = {&plan->task->copies[k], k, seats, plan->starts[k]};
         uint64_t cells = plan->sizes[k] / tinct_type_size(m.copy->type);
         share_out(device, cells > MERGE_GRAIN ? seats : 1, cells, MERGE_GRAIN, merge_cells, &m);
     }

@@ -114,7 +114,8 @@ bool reserve_space(space *room, uint64_t size);
 /* The bytes of each buffer that the seats copy: 0 where they use atomics. */
 typedef struct copy_plan {
     const task_header *task;
-    uint64_t sizes[TASK_COPIES];
+    const box *measured;
+    uint64_t starts[TASK_COPIES], sizes[TASK_COPIES];
 } copy_plan;
 
 /* False if there is no memory for them. */

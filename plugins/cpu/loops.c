@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cpu.h"
 
@@ -150,6 +151,7 @@ tinct_status run_parallel(tinct_device *device, const task *loop)
 {
     const task_header *header = &loop->header;
     box measured;
+    memset(measured.windows, 0, header->copy_count * sizeof *measured.windows);
     loop->measure(&device->seats->worker, &measured);
     uint64_t steps = count_steps(header, &measured);
     if (steps > MAX_STEPS)
@@ -158,7 +160,8 @@ tinct_status run_parallel(tinct_device *device, const task *loop)
     if (!steps)
         return TINCT_OK;
 
-    running_loop running = {loop, {.task = header}, count_seats(device, header, steps)};
+    running_loop running = {
+        loop, {.task = header, .measured = &measured}, count_seats(device, header, steps)};
     if (running.seats > 1 &&
         !plan_copies(device, &running.copies, running.seats, times(steps, header->step_cost)))
         running.seats = 1;

@@ -13,9 +13,6 @@ static const char PASSES[] =
 enum { HUGE_TASK = 3000 };
 static const char HUGE_PASSES[] = "function(sroa,early-cse,dce)";
 
-/* Up to this size a buffer is always worth a copy, which saves compiling the atomics. */
-enum { SMALL_BUFFER = 512 << 10 };
-
 _Static_assert(TASK_COPIES == MAX_COPIES, "a task's header holds each of its copies");
 
 static const processor processors[] = {
@@ -44,7 +41,8 @@ static void begin_task(lowering *l, uint32_t index, const facts *known)
     begin_named(l, "task", index, (LLVMTypeRef[]){l->pointer, l->i64, l->i64}, 3, known);
 }
 
-static task_header describe(const tinct_ir *ir, const facts *known, const updates *plan)
+static task_header describe(const tinct_ir *ir, const facts *known, const updates *plan,
+                            uint32_t wholes)
 {
     task_header header = {.axes = known->loop->arg_count / 2,
                           .lane_axis = known->axis,
@@ -55,9 +53,9 @@ static task_header describe(const tinct_ir *ir, const facts *known, const update
     for (uint32_t k = 0; k < plan->copies.count; k++) {
         private_copy copy = plan->copies.items[k];
         uint64_t limit = ir->params.items[copy.param].limit;
-        header.copies[k] = (copy_header){limit,      update_identity(copy.update, copy.type),
-                                         copy.param, copy.update,
-                                         copy.type,  limit && limit <= SMALL_BUFFER};
+        header.copies[k] = (copy_header){
+            limit,     update_identity(copy.update, copy.type), copy.param,     copy.update,
+            copy.type, limit && limit <= SMALL_BUFFER,          wholes >> k & 1};
     }
     return header;
 }
@@ -74,10 +72,11 @@ static void generate_task(lowering *l, generator *g, uint32_t index, task_header
         return;
     }
     const facts *known = choose_lanes(l->arena, g, hand_over_at_exits(l->arena, task));
-    const updates *plan = plan_updates(l->arena, ir, known, true);
-    *header = describe(ir, known, plan);
+    updates *plan = plan_updates(l->arena, ir, known, true);
+    windows found = plan_windows(l->arena, ir, known, plan);
+    *header = describe(ir, known, plan, found.wholes);
     begin_named(l, "measure", index, (LLVMTypeRef[]){l->pointer, l->pointer}, 2, known);
-    lower_measure(l);
+    lower_measure(l, &found);
     end_function(l, NULL);
     begin_task(l, index, known);
     lower_steps(l, plan, choose_interior(l->arena, known));

@@ -44,8 +44,24 @@ const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
 /* Roughly how many instructions one step takes. */
 uint32_t estimate_cost(const facts *known);
 
+/* Up to this size a buffer is always worth a copy, which saves compiling the atomics. */
+enum { SMALL_BUFFER = 512 << 10 };
+
+/* windows.c */
+
+typedef struct reach reach;
+
+typedef struct windows {
+    TINCT_LIST(const reach *) reaches;
+    uint32_t wholes; /* bit k: copy k is of its whole buffer */
+} windows;
+
+/* Gives the updates that stay within a window of a large buffer a copy of their own. */
+windows plan_windows(tinct_arena *arena, const tinct_ir *ir, const facts *known, updates *plan);
+void store_windows(lowering *l, const windows *found, LLVMValueRef spans);
+
 /* rows.c: the bodies of a parallel task's two functions. `interior` may be NULL. */
-void lower_measure(lowering *l);
+void lower_measure(lowering *l, const windows *found);
 void lower_steps(lowering *l, const updates *plan, const facts *interior);
 
 #endif

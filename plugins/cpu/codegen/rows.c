@@ -37,7 +37,18 @@ static axis axis_of(lowering *l, uint32_t k)
     return (axis){low, LLVMBuildSub(l->b, combine(l, TINCT_OP_MAX, TINCT_I64, low, high), low, "")};
 }
 
-void lower_measure(lowering *l)
+/* A window may depend on a load that is safe only if the loop runs. */
+static void measure_windows(lowering *l, const windows *found, LLVMValueRef measured)
+{
+    LLVMBasicBlockRef done = new_block(l, "measured");
+    for (uint32_t k = 0; k < l->known->loop->arg_count / 2; k++)
+        leave_if(l, LLVMBuildIsNull(l->b, axis_of(l, k).extent, ""), done, false);
+    lower_invariants(l, true);
+    store_windows(l, found, pointer_add(l, measured, number(l, offsetof(box, windows))));
+    enter_block(l, done);
+}
+
+void lower_measure(lowering *l, const windows *found)
 {
     LLVMValueRef measured = LLVMGetParam(l->function, 1);
     LLVMValueRef scratch = number(l, 0);
@@ -49,6 +60,8 @@ void lower_measure(lowering *l)
         if (inst->op == TINCT_OP_SCRATCH)
             scratch = scalar_of(l, inst->args[0]);
     LLVMBuildStore(l->b, scratch, pointer_add(l, measured, number(l, offsetof(box, scratch))));
+    if (found->reaches.count)
+        measure_windows(l, found, measured);
 }
 
 /* The indices on every axis but the lanes', from the row's number. */

@@ -114,7 +114,7 @@ wide most_trips(const facts *known, const tinct_inst *loop);
 wide most_extent(const facts *known, uint32_t axis);
 
 #define MAX_ACCUMULATORS 64
-#define MAX_COPIES 8
+#define MAX_COPIES 16
 #define NO_ACCUMULATOR UINT32_MAX
 #define NO_COPY UINT32_MAX
 
