@@ -18,7 +18,7 @@ add_library(tinct_compiler STATIC
     eval/derivatives.c eval/shadows.c
     eval/host.c layout/data.c layout/layout.c layout/pools.c layout/survey.c
     sparse/accessors.c sparse/activate.c sparse/cells.c sparse/lookup.c sparse/loops.c
-    sparse/neighbours.c sparse/operations.c sparse/packed.c sparse/quant.c
+    sparse/neighbours.c sparse/operations.c sparse/packed.c sparse/quant.c sparse/strips.c
     ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
 target_include_directories(tinct_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tinct_compiler PUBLIC tinct_abi PRIVATE tinct_syntax tinct_passes tinct_autodiff)

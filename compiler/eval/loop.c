@@ -139,6 +139,14 @@ static tinct_type cast_bounds(evaluator *ev, box *points)
     return type;
 }
 
+/* Ends one of the IR's loops that stand for one of the source's, other than the outermost. */
+static void end_inner(evaluator *ev, const loop *whole)
+{
+    emit_plain(ev, TINCT_OP_END, TINCT_VOID);
+    if (whole->has_break)
+        emit_break_if(ev, read_value(ev, whole->stopped));
+}
+
 static void emit_body(evaluator *ev, const node *statement, box *points)
 {
     if (points->active)
@@ -169,6 +177,8 @@ static void emit_body(evaluator *ev, const node *statement, box *points)
     execute_all(ev, &statement->body);
     if (points->active)
         leave_active(ev, points->active);
+    if (ev->frame->loop->has_inner)
+        end_inner(ev, ev->frame->loop);
     ev->draft->visited = outer;
     ev->frame->scope = ev->frame->scope->parent;
     ev->frame->loop = ev->frame->loop->outer;
@@ -206,20 +216,20 @@ static void emit_serial(evaluator *ev, const node *statement, box *points)
         points->bounds[0] = make_integer(0);
         points->bounds[1] = make_integer(1);
     }
+    strips pieces = ndim == 1 ? cover_strips(ev, points->bounds) : (strips){0};
     tinct_type type = cast_bounds(ev, points);
     loop *serial = enter_loop(ev, LOOP_SERIAL);
-    if (ndim > 1 || points->active)
+    if (ndim > 1 || points->active || pieces.width)
         serial->stopped = emit_variable(ev, emit_bits(ev, TINCT_U1, 0));
     for (uint32_t axis = 0; axis < points->ndim; axis++)
         points->index[axis] =
             EMIT(ev, TINCT_OP_FOR, type, points->bounds[2 * axis], points->bounds[2 * axis + 1]);
+    if (pieces.width)
+        points->index[0] = enter_strip(ev, pieces, points->index[0]);
     points->ndim = ndim;
     emit_body(ev, statement, points);
-    for (uint32_t axis = 1; axis < ndim; axis++) {
-        emit_plain(ev, TINCT_OP_END, TINCT_VOID);
-        if (serial->has_break)
-            emit_break_if(ev, read_value(ev, serial->stopped));
-    }
+    for (uint32_t axis = 1; axis < ndim; axis++)
+        end_inner(ev, serial);
     emit_plain(ev, TINCT_OP_END, TINCT_VOID);
 }
 

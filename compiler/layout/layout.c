@@ -63,7 +63,7 @@ static int64_t measure(tinct_arena *arena, layout_node *node)
 {
     node->holder = layout_has_blocks(node) ? node : node->parent ? node->parent->holder : NULL;
     if (node->word)
-        return node->alignment = tinct_type_size(node->word);
+        return node->size = node->alignment = tinct_type_size(node->word);
     int64_t end = 0;
     int64_t large_planes = 0;
     node->alignment = 1;
@@ -85,7 +85,10 @@ static int64_t measure(tinct_arena *arena, layout_node *node)
         return LAYOUT_MAX_BYTES + 1;
     if (node->holder == node)
         return layout_plan_pools(arena, node);
-    return layout_times(node->cell_size + (node->kind == LAYOUT_BITMASKED), node->cells);
+    node->size = layout_times(node->cell_size + (node->kind == LAYOUT_BITMASKED), node->cells);
+    if (layout_interleaves_lists(node))
+        node->cell_size = SLOT_SIZE;
+    return node->size;
 }
 
 int64_t layout_extent(const layout_node *node, uint32_t axis)

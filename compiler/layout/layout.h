@@ -88,13 +88,15 @@ struct layout_node {
     int64_t extents[TINCT_IR_MAX_AXES]; /* 0 on an axis that it does not divide */
     TINCT_LIST(layout_child) children;
     int64_t cells, cell_size, alignment;
+    int64_t size;   /* of its box, if it has no pools */
     int64_t offset; /* in its parent's cell; of the root, in the tree */
 
     const layout_node *holder; /* the nearest node that has pools, from itself upwards; or NULL */
     layout_pool *pools;
     uint32_t pool_count;
-    int64_t chunk;      /* cells in a block: 1, but for a list */
-    int64_t entry_size; /* in the registers of its pools */
+    int64_t chunk;       /* cells in a block: 1, but for a list */
+    int64_t slot_stride; /* between the slots that it has in its parent's cell */
+    int64_t entry_size;  /* in the registers of its pools */
 
     tinct_type word; /* of a quantised node */
     uint32_t used_bits;
@@ -110,7 +112,12 @@ static inline bool layout_is_sparse(const layout_node *node)
 /* A list has its length before its slots. */
 static inline int64_t layout_first_slot(const layout_node *node)
 {
-    return node->kind == LAYOUT_DYNAMIC ? SLOT_SIZE : 0;
+    return node->kind == LAYOUT_DYNAMIC ? node->slot_stride : 0;
+}
+
+static inline int64_t layout_slot_stride(const layout_node *node, uint32_t pool)
+{
+    return pool ? SLOT_SIZE : node->slot_stride;
 }
 
 static inline uint32_t layout_list_axis(const layout_node *list)
@@ -160,6 +167,10 @@ bool field_measure(field *measured);
 /* pools.c, for layout_complete. */
 
 bool layout_has_blocks(const layout_node *node);
+
+/* Whether a dense node holds nothing but a list. The lists' lengths are then together, and so are
+ * their first slots and so on, since short lists use only those. */
+bool layout_interleaves_lists(const layout_node *node);
 
 /* Needs the size of its cells. Gives the bytes that it takes in its parent's. */
 int64_t layout_plan_pools(tinct_arena *arena, layout_node *node);

@@ -48,6 +48,12 @@ bool layout_has_blocks(const layout_node *node)
     return layout_is_sparse(node) && (node->kind != LAYOUT_BITMASKED || has_nodes);
 }
 
+bool layout_interleaves_lists(const layout_node *node)
+{
+    const layout_node *only = node->children.count == 1 ? node->children.items->node : NULL;
+    return node->kind == LAYOUT_DENSE && only && only->kind == LAYOUT_DYNAMIC;
+}
+
 int64_t layout_plan_pools(tinct_arena *arena, layout_node *node)
 {
     int64_t wanted = node->chunk < MOST_CHUNK ? node->chunk : MOST_CHUNK;
@@ -69,7 +75,9 @@ int64_t layout_plan_pools(tinct_arena *arena, layout_node *node)
     node->entry_size =
         ENTRY_HEAD + (int64_t)layout_shape(node, shape) * tinct_type_size(layout_index_type(node));
     node->alignment = SLOT_SIZE;
-    return layout_first_slot(node) + node->pools->slots * SLOT_SIZE;
+    node->slot_stride =
+        SLOT_SIZE * (layout_interleaves_lists(node->parent) ? node->parent->cells : 1);
+    return ((node->kind == LAYOUT_DYNAMIC) + node->pools->slots) * SLOT_SIZE;
 }
 
 static int64_t plus(int64_t a, int64_t b)

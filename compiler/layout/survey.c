@@ -36,12 +36,11 @@ static void list_node(tinct_arena *arena, node_list *list, const layout_node *no
                             node->depth, true, pool->block_size, counter};
         TINCT_PUSH(arena, *list, blocks);
     }
-    int64_t size =
-        node->word ? tinct_type_size(node->word)
-                   : layout_times(node->cells, node->cell_size + (node->kind == LAYOUT_BITMASKED));
+
     if (node->parent && !node->pool_count)
-        TINCT_PUSH(arena, *list,
-                   (node_info){name, node->depth, false, layout_times(copies, size), counter});
+        TINCT_PUSH(
+            arena, *list,
+            (node_info){name, node->depth, false, layout_times(copies, node->size), counter});
     for (uint32_t k = 0; k < node->children.count; k++)
         if (node->children.items[k].node)
             list_node(arena, list, node->children.items[k].node, counter,

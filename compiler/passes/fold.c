@@ -72,6 +72,23 @@ static tinct_ref fold_sum(rewriter *r, const tinct_inst *sum)
                  BUILD(r, ADD, sum->type, inner.args[1], sum->args[1]));
 }
 
+/* (a * c + b) / c is a, with the remainder b, if b is below c and nothing has wrapped. */
+static tinct_ref fold_division(rewriter *r, const tinct_inst *division)
+{
+    tinct_ref divisor = division->args[1];
+    tinct_inst sum = new_inst(r, division->args[0]);
+    if (sum.op != TINCT_OP_ADD || sum.type != TINCT_I32)
+        return TINCT_NO_REF;
+    tinct_inst product = new_inst(r, sum.args[0]);
+    if (product.op != TINCT_OP_MUL || product.args[1] != divisor ||
+        !proves_inside(r, sum.args[1], divisor))
+        return TINCT_NO_REF;
+    uint64_t whole_steps = (UINT64_C(1) << 31) / new_inst(r, divisor).bits;
+    if (!proves_inside(r, product.args[0], rewrite_constant(r, TINCT_I32, whole_steps)))
+        return TINCT_NO_REF;
+    return division->op == TINCT_OP_DIV ? product.args[0] : sum.args[1];
+}
+
 static tinct_ref fold_integer_by_constant(rewriter *r, const tinct_inst *inst, uint64_t bits)
 {
     tinct_ref a = inst->args[0], b = inst->args[1];
@@ -81,8 +98,11 @@ static tinct_ref fold_integer_by_constant(rewriter *r, const tinct_inst *inst, u
     case TINCT_OP_ADD: return bits == 0 ? a : fold_sum(r, inst);
     case TINCT_OP_SUB: return BUILD(r, ADD, type, a, BUILD(r, NEG, type, b));
     case TINCT_OP_MUL: return bits == 0 ? b : bits == 1 ? a : TINCT_NO_REF;
-    case TINCT_OP_DIV: return bits == 1 ? a : TINCT_NO_REF;
-    case TINCT_OP_MOD: return bits == 1 ? rewrite_constant(r, type, 0) : TINCT_NO_REF;
+    case TINCT_OP_DIV: return bits == 1 ? a : bits ? fold_division(r, inst) : TINCT_NO_REF;
+    case TINCT_OP_MOD:
+        return bits == 1 ? rewrite_constant(r, type, 0)
+               : bits    ? fold_division(r, inst)
+                         : TINCT_NO_REF;
     case TINCT_OP_AND: return bits == 0 ? b : bits == ones ? a : TINCT_NO_REF;
     case TINCT_OP_OR: return bits == 0 ? a : bits == ones ? b : TINCT_NO_REF;
     case TINCT_OP_XOR:

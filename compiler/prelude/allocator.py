@@ -138,7 +138,7 @@ def _descend(level: ti.template(), home, number, index):
     slots, block = home + level.first_slot, ti.i32(CLAIMED)
     for pool in ti.static(level.pools):
         if block != 0:
-            slot = slots + 4 * ((number >> pool.shift) % pool.slots)
+            slot = slots + ti.i64(pool.stride) * ((number >> pool.shift) % pool.slots)
             block = _settle(ti._slot_word(level.node, slot), _Block(level, pool, index))
             slots = _start(level, block)
     return block
@@ -192,7 +192,7 @@ def deactivate(level: ti.template(), index):
         if length != 0:
             ti._set(ti._length_word(level.node, home), 0)
             for k in range(((length - 1) // level.chunk >> level.pools[0].shift) + 1):
-                _empty(level, home + level.first_slot + 4 * k)
+                _empty(level, home + level.first_slot + ti.i64(level.pools[0].stride) * k)
     else:
         _empty(level, ti._slot(level.node, index, len(level.pools) - 1))
 

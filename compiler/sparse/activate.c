@@ -20,6 +20,7 @@ static value describe_pool(evaluator *ev, const layout_node *of, uint32_t k)
     set_number(ev, pool, "number", k);
     set_number(ev, pool, "shift", of->pools[k].shift);
     set_number(ev, pool, "slots", of->pools[k].slots);
+    set_number(ev, pool, "stride", layout_slot_stride(of, k));
     set_number(ev, pool, "block_size", of->pools[k].block_size);
     set_number(ev, pool, "counters", of->tree->counters + of->pools[k].counters);
     return pool;

@@ -11,8 +11,10 @@
 typedef struct relation {
     active_loop *loop;
     bool is_own; /* the cell is in a block that the loop knows to be active */
+
     bool in_row; /* it is `distance` from the ordinal on the lanes' axis */
     int64_t distance;
+    bool row_is_own; /* it would be its own, but for that */
 } relation;
 
 static bool is_within(const layout_node *inner, const layout_node *outer)
@@ -28,21 +30,23 @@ static relation relate(evaluator *ev, const layout_node *of, const value *relati
     if (!in)
         return (relation){0};
     const layout_node *shared = of->holder ? of->holder : of->tree->root;
-    relation found = {in, .is_own = !in->deactivates && is_within(in->node, shared)};
+    relation found = {in, .row_is_own = !in->deactivates && is_within(in->node, shared)};
     for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++) {
         if (!layout_extent(of, axis))
             continue;
         int64_t distance;
         bool follows = follow_index(ev, in, *relative++, axis, &distance);
+        bool is_lanes = follows && axis == in->lane_axis && in->lanes.lane.kind &&
+                        layout_index_type(of) == layout_index_type(in->node);
         if (layout_extent(shared, axis) || of == in->node)
-            found.is_own &=
-                follows && !distance && layout_extent(of, axis) == layout_extent(in->node, axis);
-        if (follows && axis == in->lane_axis && in->lanes.lane.kind &&
-            layout_index_type(of) == layout_index_type(in->node)) {
+            found.row_is_own &= follows && (!distance || is_lanes) &&
+                                layout_extent(of, axis) == layout_extent(in->node, axis);
+        if (is_lanes) {
             found.in_row = true;
             found.distance = distance;
         }
     }
+    found.is_own = found.row_is_own && !found.distance;
     return found;
 }
 
@@ -55,14 +59,15 @@ static int64_t block_extent(const layout_node *of, uint32_t axis)
 
 /* The address of the cell, in the lanes where `part` is in its range. It can be read in any. */
 static value find_part(evaluator *ev, route *by, const layout_node *of, point at, uint32_t axis,
-                       coordinate part)
+                       coordinate part, value known_block)
 {
     part.high = by_constant(ev, OPERATOR_MOD, part.high, layout_extent(of, axis));
     at.on[axis] = part;
     spot cell = find_spot(ev, of, at);
     cell.at.on[axis] =
         (coordinate){.high = by_constant(ev, OPERATOR_FLOORDIV, part.high, block_extent(of, axis))};
-    return place_in(ev, &cell, find_block(ev, by, of->holder, cell.at));
+    return place_in(ev, &cell,
+                    known_block.kind ? known_block : find_block(ev, by, of->holder, cell.at));
 }
 
 /* A row that is moved along itself lies partly in the next row, which may be of another block. */
@@ -80,8 +85,10 @@ static value find_moved(evaluator *ev, route *by, const layout_node *of, point a
     int64_t span = near.distance < 0 ? -here.span : here.span;
     next.lane = by_constant(ev, OPERATOR_SUB, here.lane, span);
     next.high = by_constant(ev, OPERATOR_ADD, here.high, span * here.scale);
-    value first = find_part(ev, by, of, at, near.loop->lane_axis, here);
-    value second = find_part(ev, by, of, at, near.loop->lane_axis, next);
+    value first = find_part(
+        ev, by, of, at, near.loop->lane_axis, here,
+        near.row_is_own && of->holder == near.loop->node->holder ? near.loop->block : ABSENT);
+    value second = find_part(ev, by, of, at, near.loop->lane_axis, next, ABSENT);
     value stays =
         EMIT(ev, TINCT_OP_INSIDE, TINCT_U1, here.lane, emit_integer(ev, here.lane.type, here.span));
     return number_select(ev, stays, first, second);

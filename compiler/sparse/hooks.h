@@ -55,6 +55,20 @@ active_loop *cover_active(evaluator *ev, value storage, value *bounds, uint32_t 
 void enter_active(evaluator *ev, active_loop *active, value *index, uint32_t *ndim);
 void leave_active(evaluator *ev, active_loop *active);
 
+/* strips.c */
+
+/* A range that is run in pieces; or, with no `width`, whole. */
+typedef struct strips {
+    value length;
+    int64_t width;
+} strips;
+
+/* If these bounds of a serial loop are 0 and a list's length, makes them count its blocks. */
+strips cover_strips(evaluator *ev, value *bounds);
+
+/* Opens an inner loop over one of them, and gives the index in the whole range. */
+value enter_strip(evaluator *ev, strips of, value number);
+
 /* operations.c */
 
 /* Where a kernel is in no loop or branch: makes the blocks that it has deactivated reusable. */

@@ -192,7 +192,7 @@ value find_slot(evaluator *ev, route *by, const layout_node *holder, point at, u
             slot = block_start(ev, holder, read_slot(ev, by, holder, slot));
             digit = by_constant(ev, OPERATOR_MOD, digit, through->slots);
         }
-        slot = add_scaled(ev, slot, digit, SLOT_SIZE);
+        slot = add_scaled(ev, slot, digit, layout_slot_stride(holder, k));
     }
     return slot;
 }

@@ -210,11 +210,5 @@ void enter_active(evaluator *ev, active_loop *active, value *index, uint32_t *nd
 
 void leave_active(evaluator *ev, active_loop *active)
 {
-    const loop *left = ev->frame->loop;
     sparse_state_of(ev)->loop = active->outer;
-    if (!left->has_inner)
-        return;
-    emit_plain(ev, TINCT_OP_END, TINCT_VOID);
-    if (left->has_break)
-        emit_break_if(ev, read_value(ev, left->stopped));
 }

@@ -161,7 +161,9 @@ static value length(evaluator *ev, const builtin_call *call)
     value number;
     value home = find_home(ev, &(route){0}, list, locate_list(ev, call, list), &number);
     value found = read_value(ev, word_at(ev, list, PART_LENGTH, home, TINCT_I32));
-    return number_function(ev, TINCT_OP_MIN, found, emit_integer(ev, TINCT_I32, list->cells));
+    found = number_function(ev, TINCT_OP_MIN, found, emit_integer(ev, TINCT_I32, list->cells));
+    note_length(ev, list, found);
+    return found;
 }
 
 /* The block for a position that has been drawn from a list's length, which a fault gives back. */

@@ -76,7 +76,8 @@ typedef struct active_loop {
 /* What a draft knows of sparse nodes. */
 typedef struct sparse_state {
     active_loop *loop;
-    table stores;                           /* see packed.c */
+    table chunks; /* for each value that is the length of a list, that list */
+    table stores; /* see packed.c */
     TINCT_LIST(const layout_node *) frozen; /* by ti.no_activate */
     TINCT_LIST(const layout_node *) untidy; /* deactivated since their last sweep */
 } sparse_state;
@@ -139,6 +140,10 @@ value need_block(evaluator *ev, const layout_node *holder, point at, bool is_uni
 
 /* How far an index is from the loop's position on an axis; false if that is not a constant. */
 bool follow_index(evaluator *ev, active_loop *in, value index, uint32_t axis, int64_t *distance);
+
+/* strips.c */
+
+void note_length(evaluator *ev, const layout_node *list, value length);
 
 /* operations.c */
 

@@ -146,3 +146,41 @@ def test_every_thread_contends_for_each_block(tinct):
         return cells, wrong
     """
     assert tinct.output(source, *["storm"] * 50) == ["(256, 0)"] * 50
+
+
+@pytest.mark.parametrize("chunk", [4, 16])
+def test_a_loop_up_to_a_length(tinct, rng, chunk):
+    source = f"""
+    x = ti.field(ti.i32)
+    ti.root.pointer(ti.i, 5).dense(ti.i, 9).dynamic(ti.j, 50, {chunk}).place(x)
+    lengths, found = ti.field(ti.i32, 45), ti.Vector.field(3, ti.i32, 45)
+
+    @ti.kernel
+    def run():
+        for i in lengths:
+            for k in range(lengths[i]):
+                x[i].append(k * k + i)
+        for i in lengths:
+            count = x[i].length()
+            for k in range(count):
+                found[i][0] += x[i, k] * (k + 1)
+            for k in range(x[i].length()):
+                if k % 3 == 1:
+                    continue
+                if k > i:
+                    break
+                found[i][1] += x[i, k]
+            count -= 7
+            for k in range(count):
+                found[i][2] += k // {chunk} + k % {chunk}
+    """
+    lengths = rng.integers(0, 51, 45).astype(np.int32)
+    found = [
+        [
+            sum((k * k + i) * (k + 1) for k in range(count)),
+            sum(k * k + i for k in range(count) if k % 3 != 1 and k <= i),
+            sum(k // chunk + k % chunk for k in range(count - 7)),
+        ]
+        for i, count in enumerate(lengths)
+    ]
+    tinct.check(source, "run", given={"lengths": lengths}, expect={"found": found})

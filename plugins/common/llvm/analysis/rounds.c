@@ -26,6 +26,9 @@ static int64_t advance_of(const facts *known, tinct_ref loop, tinct_ref value, u
     const tinct_inst *inst = &known->function->body.items[value];
     if (value <= loop || known->of[value].level <= LEVEL_ROW)
         return value == loop;
+    if (known->of[value].kept == value &&
+        !is_written_in(known->function->body.items, loop, inst->tag))
+        return 0;
     if (tinct_ops[inst->op].effect != TINCT_EFFECT_PURE || inst->arg_count > 2 ||
         depth == MAX_EXPRESSION_DEPTH)
         return IRREGULAR;

@@ -164,14 +164,53 @@ static void access_likely_linear(lowering *l, run *r)
     end_try(l, r, &c, slots);
 }
 
+/* The `select` between two linear addresses that a load's offset is, but for a constant; or NULL.
+ * That is a row which runs on into another block. */
+static const tinct_inst *find_two_runs(const lowering *l, const run *r, int64_t *shift)
+{
+    const tinct_inst *offset = &l->body[r->where.access->args[1]];
+    *shift = 0;
+    if (offset->op == TINCT_OP_ADD && is_constant(fact_of(l, offset->args[1]))) {
+        *shift = (int64_t)fact_of(l, offset->args[1])->range.low;
+        offset = &l->body[offset->args[0]];
+    }
+    if (offset->op != TINCT_OP_SELECT || r->stores || !is_uniform(l, r->where.access->args[0]) ||
+        !is_wide_enough(&r->where, l->target->masked_from))
+        return NULL;
+    for (uint32_t side = 1; side <= 2; side++) {
+        const fact *f = fact_of(l, offset->args[side]);
+        if (f->shape != SHAPE_LINEAR || f->stride != r->where.stride)
+            return NULL;
+    }
+    return offset;
+}
+
+static void load_two_runs(lowering *l, run *r, const tinct_inst *choice_of, int64_t shift)
+{
+    LLVMValueRef chosen = vector_of(l, choice_of->args[0]);
+    LLVMValueRef base = pointer_add(l, r->where.base, integer(l->i64, shift));
+    run other = *r;
+    access_run(l, r, pointer_add(l, base, scalar_of(l, choice_of->args[1])),
+               LLVMBuildAnd(l->b, l->mask, chosen, ""));
+    access_run(l, &other, pointer_add(l, base, scalar_of(l, choice_of->args[2])),
+               LLVMBuildAnd(l->b, l->mask, LLVMBuildNot(l->b, chosen, ""), ""));
+    for (uint32_t k = 0; k < r->count; k++)
+        r->values[k] = LLVMBuildSelect(l->b, chosen, r->values[k], other.values[k], "");
+}
+
 static void access_all(lowering *l, run *r)
 {
     const tinct_inst *access = r->where.access;
     bool is_run = (access->op == TINCT_OP_ATOMIC || !access->order) && suits_run(l, r);
+    int64_t shift;
+    const tinct_inst *two_runs = is_run ? find_two_runs(l, r, &shift) : NULL;
     if (is_run && r->where.shape == SHAPE_LINEAR) {
         if (r->where.stride > tinct_type_size(r->where.type))
             note(l, access, "access to interleaved cells, with shuffles");
         access_linear(l, r);
+    } else if (two_runs) {
+        note(l, access, "load of two runs of cells, blended");
+        load_two_runs(l, r, two_runs, shift);
     } else if (is_run && r->where.stride > 0) {
         note(l, access, "access that tests whether its cells are adjacent");
         access_likely_linear(l, r);
