@@ -57,11 +57,8 @@ static void list_folders(void *data)
 tinct_status survey_start(survey *self, tinct_arena *arena, const tinct_options *options)
 {
     *self = (survey){.arena = arena};
-    for (size_t k = 0; options && k < TINCT_COUNT(options->reserved); k++)
-        if (options->reserved[k])
-            return report(TINCT_ERROR_ARGUMENT,
-                          "tinct_options sets a member that Tinct " TINCT_VERSION
-                          " does not have; start it from zeros, or use a later release");
+    if (CHECK_RESERVED(options))
+        return TINCT_ERROR_ARGUMENT;
     listing job = {self, NULL};
     tinct_status status = settings_read(arena, options, &self->settings);
     if (!status)

@@ -39,6 +39,16 @@ tinct_status report_no_memory(void)
     return report(TINCT_ERROR_MEMORY, "out of host memory");
 }
 
+tinct_status check_reserved(const uint64_t *reserved, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        if (reserved[k])
+            return report(TINCT_ERROR_ARGUMENT,
+                          "the options set a member that Tinct " TINCT_VERSION
+                          " does not have; start them from zeros, or use a later release");
+    return TINCT_OK;
+}
+
 void report_place(const char *file, uint32_t line, uint32_t column, const char *exception)
 {
     last.diagnostic.exception = exception;

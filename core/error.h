@@ -11,6 +11,11 @@ __attribute__((cold)) tinct_status report(tinct_status status, const char *forma
 __attribute__((cold)) tinct_status report_error(const tinct_error *error);
 __attribute__((cold)) tinct_status report_no_memory(void);
 
+/* Fails if a struct of options, which may be NULL, uses room that this release only reserves. */
+#define CHECK_RESERVED(options)                                                                    \
+    ((options) ? check_reserved((options)->reserved, TINCT_COUNT((options)->reserved)) : TINCT_OK)
+tinct_status check_reserved(const uint64_t *reserved, size_t count);
+
 /* Adds to the last error. `file` may be NULL; `exception` is NULL or a constant. */
 void report_place(const char *file, uint32_t line, uint32_t column, const char *exception);
 

@@ -130,6 +130,8 @@ tinct_status kernel_run(tinct_kernel *self, void *result)
 tinct_status tinct_launch(tinct_kernel *kernel, const tinct_value *arguments, size_t count,
                           void *result, size_t result_size)
 {
+    if (!kernel || (count && !arguments))
+        return report(TINCT_ERROR_ARGUMENT, "a launch needs a kernel and its arguments, not NULL");
     const tinct_data_type *type = kernel->info.result;
     if (result && !type)
         return report(TINCT_ERROR_ARGUMENT, "%s returns nothing", kernel->info.name);

@@ -263,6 +263,8 @@ tinct_status tinct_module_export(tinct_module *module, const tinct_bundle_option
                                  const char *path)
 {
     tinct_runtime *runtime = module->runtime;
+    if (CHECK_RESERVED(options))
+        return TINCT_ERROR_ARGUMENT;
     if (module->ir)
         return report(TINCT_ERROR_UNSUPPORTED, "%s is IR, which has no signature for a bundle",
                       module->info.path);

@@ -85,6 +85,8 @@ static tinct_status set_up(tape *self)
 
 tinct_status tinct_tape_begin(tinct_runtime *runtime, const tinct_tape_options *options)
 {
+    if (CHECK_RESERVED(options))
+        return TINCT_ERROR_ARGUMENT;
     tape made = {runtime, .options = options ? *options : (tinct_tape_options){0}};
     tinct_status status = check_options(runtime, &made.options);
     if (status)

@@ -215,6 +215,8 @@ static tinct_status play_locked(player *self)
 tinct_status tinct_replay(tinct_runtime *runtime, const char *path,
                           const tinct_replay_options *options)
 {
+    if (CHECK_RESERVED(options))
+        return TINCT_ERROR_ARGUMENT;
     player self = {.options = options ? *options : (tinct_replay_options){0}};
     self.runtimes[0] = runtime;
     self.runtimes[1] = self.options.other;

@@ -8,6 +8,6 @@ if(NOT TARGET Tinct::abi)
     set(name ${BACKEND_NAME})
 endif()
 
-tinct_add_plugin(${name} ops.c plugin.c run.c)
+tinct_add_plugin(${name} ops.c plugin.c run.c tags.c)
 target_compile_definitions(tinct-${name} PRIVATE BACKEND_NAME="${name}")
 target_link_libraries(tinct-${name} PRIVATE Tinct::runtime)

@@ -11,8 +11,19 @@ uint64_t interp_apply(tinct_op op, tinct_type type, uint64_t a, uint64_t b);
 
 uint64_t interp_cast(tinct_type to, tinct_type from, uint64_t bits);
 
+/* Which tag has touched each byte in the present task. Start from zeros. */
+typedef struct tag_map {
+    struct tag_page **buckets;
+    uint32_t task;
+} tag_map;
+
+/* Raises once a byte has been written and has two tags. The address is aligned to the size. */
+void interp_mark_tag(tinct_arena *arena, tag_map *map, uint64_t address, uint32_t size,
+                     uint32_t tag, bool writes);
+
 /* Runs a kernel to its end on the calling thread, or until `cancelled` is set. */
 tinct_status interp_run(const tinct_ir *ir, const tinct_launch_request *request,
-                        const tinct_host *host, const atomic_bool *cancelled, tinct_error *error);
+                        const tinct_host *host, bool checks_tags, const atomic_bool *cancelled,
+                        tinct_error *error);
 
 #endif

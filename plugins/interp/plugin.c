@@ -12,6 +12,7 @@
 struct tinct_device {
     tinct_host_memory memory; /* first, where the memory slots look for it */
     tinct_device_info info;
+    bool checks_tags;
     atomic_bool cancelled;
 };
 
@@ -77,7 +78,8 @@ static tinct_status launch(tinct_device *device, tinct_program *program,
                            const tinct_launch_request *request, tinct_error *error)
 {
     atomic_store(&device->cancelled, false); /* a request from before this launch has lapsed */
-    return interp_run(program->ir, request, device->memory.host, &device->cancelled, error);
+    return interp_run(program->ir, request, device->memory.host, device->checks_tags,
+                      &device->cancelled, error);
 }
 
 static void cancel(tinct_device *device)
@@ -101,13 +103,17 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
     if (request->device != 0 && request->device != TINCT_NO_DEVICE)
         return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, BACKEND_NAME " has no device %d, only 0",
                           request->device);
-    tinct_status status = tinct_settings_read(NULL, BACKEND_NAME, request->config, NULL, 0, error);
+    bool checks_tags = false;
+    const tinct_setting settings[] = {{"check_tags", .flag = &checks_tags}};
+    tinct_status status = tinct_settings_read(NULL, BACKEND_NAME, request->config, settings,
+                                              TINCT_COUNT(settings), error);
     if (status)
         return status;
     tinct_device *device = calloc(1, sizeof *device);
     if (!device)
         return out_of_memory(error);
     tinct_host_memory_init(&device->memory, request->host);
+    device->checks_tags = checks_tags;
     device->info = (tinct_device_info){
         .header = TINCT_HEADER(tinct_device_info),
         .name = "one thread of the host",

@@ -33,6 +33,8 @@ typedef struct machine {
     const tinct_host *host;
     const atomic_bool *cancelled;
     tinct_error *error;
+    bool checks_tags;
+    tag_map tags;
     value frame, scratch;
     int64_t index[TINCT_IR_MAX_AXES];
     uint32_t depth; /* of regions and calls */
@@ -121,6 +123,10 @@ static void *locate(machine *m, const activation *a, const tinct_inst *inst, uin
                     " is %s its memory of %" PRIu64 " bytes",
                     tinct_ops[inst->op].name, size, (int64_t)offset,
                     outside ? "outside" : "misaligned in", extent);
+    /* Other memory may be a local, whose bytes are used again by the next. */
+    if (m->checks_tags && (source->op == TINCT_OP_BUFFER || source->op == TINCT_OP_FRAME))
+        interp_mark_tag(&m->arena, &m->tags, memory.bits + offset, size, inst->tag,
+                        inst->op != TINCT_OP_LOAD);
     return tinct_host_pointer(memory.bits + offset);
 }
 
@@ -321,6 +327,7 @@ static void run_tasks(void *data)
     m->frame = allocate(m, ir->frame_size);
     for (uint32_t k = 0; k < ir->tasks.count; k++) {
         m->scratch = (value){0};
+        m->tags.task = k;
         run_function(m, a, &ir->tasks.items[k]);
     }
     if (m->request->results)
@@ -328,10 +335,12 @@ static void run_tasks(void *data)
 }
 
 tinct_status interp_run(const tinct_ir *ir, const tinct_launch_request *request,
-                        const tinct_host *host, const atomic_bool *cancelled, tinct_error *error)
+                        const tinct_host *host, bool checks_tags, const atomic_bool *cancelled,
+                        tinct_error *error)
 {
     machine m = {
         .ir = ir, .request = request, .host = host, .cancelled = cancelled, .error = error};
+    m.checks_tags = checks_tags;
     /* The host's thread may round another way, or flush subnormals. */
     fenv_t hosts;
     fegetenv(&hosts);

@@ -71,6 +71,8 @@ static void errors_have_a_place_and_do_no_harm(void **state)
     assert_int_equal(tinct_last_error()->column, 5);
     module = MODULE(*state, "x = ti.field(ti.i32, 4)\n"
                             "@ti.kernel\ndef at(i: int) -> int:\n    return x[i] + 1\n");
+    FAILS(tinct_launch(NULL, NULL, 0, NULL, 0), TINCT_ERROR_ARGUMENT, "NULL");
+    FAILS(tinct_launch(kernel(module, "at"), NULL, 1, NULL, 0), TINCT_ERROR_ARGUMENT, "NULL");
     int32_t value;
     FAILS(tinct_launch(kernel(module, "at"), ARGS(tinct_int(41)), &value, sizeof value),
           TINCT_ERROR_FAULT, "41");

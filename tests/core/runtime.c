@@ -162,6 +162,19 @@ static void the_hosts_services_are_used(void **state)
                     "    print('%s', x[7])\nadd(2)\nprint(x[4095])\n");
     assert_string_equal(host.printed, "%s 114\n8190\n");
     assert_true(host.held >= 4096 * sizeof(int32_t) && host.jobs);
+
+    /* A tree's memory comes back when the module destroys it, and when the host does. */
+    size_t before = host.held;
+    tinct_module *module = MODULE(runtime, "def make():\n"
+                                           "    f, builder = ti.field(ti.i32), ti.FieldsBuilder()\n"
+                                           "    builder.dense(ti.i, 1 << 18).place(f)\n"
+                                           "    tree = builder.finalize()\n"
+                                           "    f[3] = 1\n"
+                                           "    return f, tree\n"
+                                           "make()[1].destroy()\nkept, _ = make()\n");
+    assert_int_equal((host.held - before) >> 20, 1);
+    OK(tinct_field_destroy_tree(field(module, "kept")));
+    assert_int_equal(host.held, before);
     tinct_runtime_destroy(runtime);
     assert_int_equal(host.held, 0);
 }

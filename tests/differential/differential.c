@@ -68,7 +68,7 @@ static const char *config_of(tester *t, int setup)
     return tinct_format(
         &t->arena,
         "{\"cache\": {\"enabled\": false}, \"cpu\": {\"lanes\": %d, \"threads\": %d, "
-        "\"target\": \"%s\", \"always_use_threads\": true}}",
+        "\"target\": \"%s\", \"always_use_threads\": true}, \"interp\": {\"check_tags\": true}}",
         lane_widths[setup / THREAD_COUNTS], 1 + setup % THREAD_COUNTS,
         targets[(setup + setup / THREAD_COUNTS) % 3]);
 }

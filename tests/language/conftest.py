@@ -15,6 +15,7 @@ def pytest_addoption(parser):
     parser.addoption("--tinct", default="tinct", help="the program under test")
     parser.addoption("--backend", default="cpu")
     parser.addoption("--lanes", type=int, default=0, help="the CPU's vector width; 0 for its own choice")
+    parser.addoption("--check-tags", action="store_true", help="the interpreter checks alias tags")
 
 
 @dataclass
@@ -116,8 +117,9 @@ def mismatch(found, wanted, tolerance):
 def tinct(request, tmp_path):
     program, backend = request.config.getoption("--tinct"), request.config.getoption("--backend")
     program = os.path.abspath(program) if "/" in program else program
+    check_tags = request.config.getoption("--check-tags")
     settings = {"always_use_threads": True, "lanes": request.config.getoption("--lanes")}
-    (tmp_path / "config.json").write_text(json.dumps({"cpu": settings} if backend == "cpu" else {}))
+    (tmp_path / "config.json").write_text(json.dumps({"cpu": settings, "interp": {"check_tags": check_tags}}))
     with np.errstate(all="ignore"):
         yield Runner(program, backend, tmp_path)
 

@@ -42,6 +42,8 @@ typedef struct tinct_bundle_options {
     size_t target_count;
     bool every_kernel; /* takes those that need no argument as well as any that are listed */
     bool strip;        /* leaves out the IR, so that only these targets can run it */
+
+    uint64_t reserved[8]; /* must be zero, as in tinct_options */
 } tinct_bundle_options;
 
 /* Replaces the file at `path`, whole or not at all. The bundle holds what is now in every field

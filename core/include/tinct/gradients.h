@@ -53,6 +53,8 @@ typedef struct tinct_tape_options {
     tinct_array *parameter;
     const void *seed;
     size_t seed_size;
+
+    uint64_t reserved[8]; /* must be zero, as in tinct_options */
 } tinct_tape_options;
 
 /* In reverse mode a view that is passed to a launch must stay as it is until the end. */

@@ -6,7 +6,8 @@
  *
  * Ownership. A runtime owns its modules and arrays, and a module its kernels and fields. What a
  * function returns lives as long as the object that it came from, and what it is given is borrowed
- * until it returns, unless it says more. Destroying NULL does nothing.
+ * until it returns, unless it says more. Destroying NULL does nothing. Otherwise a pointer may be
+ * NULL only where that is stated.
  *
  * Threads. Any thread may call any function, as long as no other is destroying the object. Calls on
  * one runtime take turns; runtimes are independent.
@@ -264,7 +265,7 @@ typedef struct tinct_value {
     } as;
 } tinct_value;
 
-/* A number must fit its parameter: an integer is never wrapped, nor a float truncated to one. */
+/* An integer is never wrapped, nor a float truncated to one. A float parameter rounds. */
 static inline tinct_value tinct_int(int64_t number)
 {
     tinct_value value = {TINCT_VALUE_INT, 0, {number}};

@@ -38,6 +38,8 @@ typedef struct tinct_replay_options {
     /* After each launch on the first runtime. It must call neither runtime. */
     void *user;
     void (*launched)(void *user, const tinct_replayed_launch *launch);
+
+    uint64_t reserved[8]; /* must be zero, as in tinct_options */
 } tinct_replay_options;
 
 /* A launch that fails does not stop it. The first one where the two runtimes part does, with
