@@ -52,10 +52,10 @@ def _entry(level, pool, n):
 def _take(level: ti.template(), size):
     """New zeros from the end of the tree, or 0."""
     room = (ti._usable_bytes(level.node) - level.heap) // level.granule * level.granule
-    cursor = ti.atomic_add(ti._register_word(level.node, level.cursor, ti.i64), size)
+    cursor = ti.atomic_add(ti._cursor_word(level.node, level.cursor, ti.i64), size)
     block = ti.cast((level.heap + cursor) // level.granule, ti.i32)
     if cursor + size > room:
-        ti.atomic_min(ti._register_word(level.node, level.cursor, ti.i64), room)
+        ti.atomic_min(ti._cursor_word(level.node, level.cursor, ti.i64), room)
         block = 0
     return block
 

@@ -125,7 +125,9 @@ static value level(evaluator *ev, const builtin_call *call)
 static value word(evaluator *ev, const builtin_call *call)
 {
     tinct_type type = call->args[2].kind ? need_scalar_type(ev, call->args[2]) : TINCT_I32;
-    return word_at(ev, call->args[0].node, call->variant, call->args[1], type);
+    const layout_node *of = call->args[0].node;
+    return word_at(ev, call->variant == PART_CURSOR ? of->tree->root : of, call->variant,
+                   call->args[1], type);
 }
 
 static value set(evaluator *ev, const builtin_call *call)
@@ -177,6 +179,7 @@ const builtin allocator_builtins[] = {
     {"ti._slot_word", "node offset", word, PART_SLOTS},
     {"ti._length_word", "node offset", word, PART_LENGTH},
     {"ti._register_word", "node offset dtype?", word, PART_REGISTER},
+    {"ti._cursor_word", "node offset dtype", word, PART_CURSOR},
     {"ti._set", "&place value", set, 0},
     {"ti._cas", "&place expected new", compare_and_swap, 0},
     {"ti._home", "node index", home, 0},

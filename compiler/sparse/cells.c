@@ -152,10 +152,12 @@ static bool is_at_position(evaluator *ev, active_loop *in, const value *relative
     uint32_t matched = 0;
     for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++) {
         int64_t distance = 0;
-        if (in->position[axis].kind &&
-            (matched == ndim || !follow_index(ev, in, relative[matched++], axis, &distance) ||
-             distance))
+        if (!in->position[axis].kind)
+            continue;
+        if (matched == ndim || !follow_index(ev, in, relative[matched], axis, &distance) ||
+            distance)
             return false;
+        matched++;
     }
     return true;
 }

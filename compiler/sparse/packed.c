@@ -141,11 +141,12 @@ value access_packed(evaluator *ev, const cursor *state, const placement *bits, t
         access.type = of->word;
         return CALL_CODEC(ev, "decode", job.spec, emit_access(ev, access, address, NULL));
     }
+    job.recent = recall_stores(ev, of);
     if (access.op == TINCT_OP_STORE && of->children.count == 1 && of->cells == 1) {
         value word = changed_word(ev, &job, emit_bits(ev, of->word, 0));
         return emit_access(ev, access, address, &word);
     }
-    job.recent = recall_stores(ev, of);
+
     value old = replace_word(ev, &job, address);
     job.recent->end = next_ref(ev);
     return CALL_CODEC(ev, "decode", job.spec, old);

@@ -15,7 +15,13 @@
 enum { CLAIMED = 1 };
 
 /* The parts of a node that have alias tags of their own. */
-typedef enum node_part { PART_SLOTS, PART_LENGTH, PART_FLAGS, PART_REGISTER } node_part;
+typedef enum node_part {
+    PART_SLOTS,
+    PART_LENGTH,
+    PART_FLAGS,
+    PART_REGISTER,
+    PART_CURSOR
+} node_part;
 
 /* The number high + lane * scale + low, where `high` is a multiple of span * scale, `lane` is below
  * `span` and `low` below `scale`. In that form, dividing by the extent of a block leaves nothing

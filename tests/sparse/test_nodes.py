@@ -320,3 +320,27 @@ def test_misuse_in_a_kernel(tinct, statement, message):
 )
 def test_misuse_at_the_top_level(tinct, statement, message):
     assert message in tinct.error("\n" + statement)
+
+
+def test_lists_of_lists_and_of_blocks(tinct):
+    source = """
+    x, y = ti.field(ti.i32), ti.field(ti.i32)
+    ti.root.dynamic(ti.i, 10, 2).dynamic(ti.j, 9, 4).place(x)
+    ti.root.dynamic(ti.i, 10, 4).pointer(ti.j, 3).dense(ti.j, 8).place(y)
+
+    @ti.kernel
+    def fill():
+        x[3].append(5)
+        x[3].append(6)
+        x[1, 4] = y[5, 0] = 2
+        y[4, 9] = 1
+
+    @ti.kernel
+    def walk(cells: ti.template()) -> (ti.i32, ti.i32):
+        count, total = 0, 0
+        for i, j in cells:
+            count += 1
+            total += cells[i, j] + ti.select(j > 0, 100 * cells[i, j - 1], 0)
+        return count, total
+    """
+    assert tinct.output(source, "fill", "walk(x)", "walk(y)") == ["(7, 513)", "(16, 303)"]

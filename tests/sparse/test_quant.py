@@ -139,3 +139,24 @@ def test_life_on_single_bits(tinct, rng, above):
 )
 def test_misuse(tinct, statement, message):
     assert message in tinct.error(f"\nq, pack = ti.types.quant.int(5), ti.BitpackedFields(8)\n{statement}")
+
+
+def test_words_in_masked_cells_and_in_lists(tinct):
+    source = """
+    x, y, items = (ti.field(ti.types.quant.int(5)) for _ in range(3))
+    pair, single = ti.BitpackedFields(16), ti.BitpackedFields(8)
+    pair.place(x, y)
+    single.place(items)
+    cells = ti.root.bitmasked(ti.i, 4)
+    cells.place(pair)
+    ti.root.dynamic(ti.i, 3).place(single)
+
+    @ti.kernel
+    def run():
+        x[1], y[2] = 3, 4
+        ti.deactivate(cells, 1)
+        for i in y:
+            x[i] += 7
+        items.append(17)
+    """
+    tinct.check(source, "run", expect={"x": [0, 0, 7, 0], "y": [0, 0, 4, 0], "items": [-15, 0, 0]})
