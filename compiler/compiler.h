@@ -274,7 +274,8 @@ typedef struct compiler_services {
     void (*print)(void *user, const char *text, size_t size);
 
     /* A sibling module's source, in memory that the compiler frees with free(); NULL if absent. */
-    char *(*read_source)(void *user, const char *path, size_t *size);
+    tinct_status (*read_source)(void *user, const char *path, char **text, size_t *size,
+                                tinct_error *error);
 } compiler_services;
 
 /* Copies both. NULL means no memory. */

@@ -2,6 +2,7 @@
  * A runtime that only compiles skips whatever gives the module nothing back. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core.h"
 
@@ -31,12 +32,12 @@ tinct_status read_source(const char *path, char **text, size_t *size)
     return status || *text ? status : report_no_memory();
 }
 
-static char *on_read_source(void *user, const char *path, size_t *size)
+static tinct_status on_read_source(void *user, const char *path, char **text, size_t *size,
+                                   tinct_error *error)
 {
     (void)user;
-    char *text;
-    read_source(path, &text, size);
-    return text;
+    *text = NULL;
+    return !access(path, F_OK) && read_source(path, text, size) ? recall_error(error) : TINCT_OK;
 }
 
 static void add_tree(void *data)

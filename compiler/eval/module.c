@@ -191,7 +191,9 @@ static value import_sibling(evaluator *ev, const char *name)
     reserve_stack(ev, FOREIGN_STACK_BYTES);
     tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
     loaded_source file = {0};
-    file.text = self->services.read_source(self->services.user, path, &file.size);
+    check_service(
+        ev, self->services.read_source(self->services.user, path, &file.text, &file.size, error),
+        error);
     if (!file.text)
         return ABSENT;
     tinct_status status = run_protected(ev, copy_source, &file, error);
