@@ -9,6 +9,10 @@
 #include "tinct/gpu_code.h"
 #include "tinct/targets.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The vendor defines this: its library, and one device of it. */
 typedef struct gpu_driver gpu_driver;
 
@@ -140,5 +144,9 @@ const void *tinct_gpu_extension(const char *name, uint32_t version);
     .header = TINCT_HEADER(tinct_plugin), .program = &tinct_gpu_program,                           \
     .executor = &tinct_gpu_executor, .probe = tinct_gpu_probe, .open = tinct_gpu_open,             \
     .close = tinct_gpu_close, .extension = tinct_gpu_extension
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -7,6 +7,10 @@
 
 #include "tinct/ir.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Changes with anything in this file. */
 #define GPU_CODE_MAGIC "tinctg1"
 
@@ -83,5 +87,9 @@ static inline uint32_t gpu_direct_params(uint32_t count)
 {
     return count <= GPU_DIRECT_PARAMS ? count : 0;
 }
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

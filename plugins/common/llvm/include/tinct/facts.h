@@ -7,6 +7,10 @@
 
 #include "tinct/ir.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define MAX_GROUP 16
 
 __extension__ typedef __int128 wide;
@@ -32,7 +36,7 @@ typedef enum level {
 
 /* A `var` has the shape of its contents, and a `for` that of its counter. */
 typedef struct fact {
-    range range;
+    struct range range;
     shape shape;
     level level;
     int64_t stride;
@@ -142,5 +146,9 @@ updates *plan_updates(tinct_arena *arena, const tinct_ir *ir, const facts *known
 
 /* The bits that `update` leaves any value unchanged with. */
 uint64_t update_identity(tinct_op update, tinct_type type);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -8,6 +8,10 @@
 #include "tinct/gpu_code.h"
 #include "tinct/llvm.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Address space 1 must be the device's memory, and 3 that which a block shares. */
 typedef struct gpu_target {
     const char *name; /* of the code, as gpu_vendor's `runs` knows it */
@@ -57,5 +61,9 @@ void gpu_generate(llvm_unit *unit, const gpu_target *target, tinct_text *out);
     __asm__(".pushsection .rodata\n.balign 16\n" #name ":\n.incbin \"" path "\"\n" #name           \
             "_end:\n.popsection");                                                                 \
     __attribute__((visibility("hidden"))) extern const char(name)[], name##_end[]
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -8,6 +8,10 @@
 #include "tinct/codegen.h"
 #include "tinct/ir.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Functions that take a unit may raise on its arena. */
 typedef struct llvm_unit {
     tinct_arena *arena;
@@ -44,5 +48,9 @@ void llvm_emit(llvm_unit *unit, tinct_text *out);
 /* `value` is NULL for one of LLVM's enumerated attributes. `at` is a parameter's number from 1, or
  * LLVMAttributeFunctionIndex. */
 void llvm_add_attribute(LLVMValueRef function, int at, const char *name, const char *value);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -8,6 +8,10 @@
 #include "tinct/facts.h"
 #include "tinct/llvm.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define MAX_LANES 64
 #define SPILL_SLOTS 3
 
@@ -178,5 +182,9 @@ LLVMValueRef splat(const lowering *l, LLVMValueRef scalar);
 /* `count` lanes of x followed by y: lane first, first + step and so on. y may be NULL. */
 LLVMValueRef pick_lanes(const lowering *l, LLVMValueRef x, LLVMValueRef y, uint32_t count,
                         int first, int step);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
