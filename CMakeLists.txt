@@ -19,6 +19,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
     $<$<BOOL:${TINCT_WERROR}>:-Werror>)
 if(TINCT_SANITIZE)
     add_compile_options(-fsanitize=${TINCT_SANITIZE} -fno-sanitize-recover=all)
+    # Clang 19 objects to adding zero to NULL, as a loop over an empty list does, and as C2y allows.
+    add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
     add_link_options(-fsanitize=${TINCT_SANITIZE})
 endif()
 
@@ -46,9 +48,21 @@ add_subdirectory(plugins/cuda)
 add_subdirectory(plugins/interp)
 add_subdirectory(core)
 add_subdirectory(cli)
-add_subdirectory(bench/gpu)
-add_subdirectory(python)
+add_subdirectory(mpi)
 include(cmake/install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+    add_subdirectory(bench/gpu)
+    add_subdirectory(python)
+    add_subdirectory(packaging)
+else()
+    # A host finds plugins at run time, so nothing else would have them built with it.
+    foreach(backend amdgpu cc cpu cuda interp)
+        if(TARGET tinct-${backend})
+            add_dependencies(tinct tinct-${backend})
+        endif()
+    endforeach()
+endif()
 
 if(TINCT_TESTS)
     enable_testing()

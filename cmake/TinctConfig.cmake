@@ -3,5 +3,6 @@ include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 
 include(${CMAKE_CURRENT_LIST_DIR}/TinctTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/TinctMpi.cmake OPTIONAL)
 include(${CMAKE_CURRENT_LIST_DIR}/TinctPlugin.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/TinctCodegen.cmake)

@@ -17,3 +17,9 @@ target_link_libraries(halo PRIVATE Tinct::tinct PkgConfig::CJSON Threads::Thread
 
 add_executable(fit fit.c)
 target_link_libraries(fit PRIVATE Tinct::tinct)
+
+if(TARGET Tinct::mpi)
+    find_package(MPI REQUIRED COMPONENTS C)
+    add_executable(plate mpi/plate.c)
+    target_link_libraries(plate PRIVATE Tinct::mpi MPI::MPI_C)
+endif()
