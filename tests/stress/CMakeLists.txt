@@ -1,0 +1,17 @@
+# The quick forms. scripts/stress runs the long ones, and ThreadSanitizer.
+add_library(stress_story OBJECT story.c)
+target_link_libraries(stress_story PUBLIC tinct Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(stress_allocations allocations.c resources.c)
+add_executable(stress_flat flat.c resources.c)
+add_executable(stress_threads threads.c)
+
+set(environment TINCT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+    GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+foreach(name allocations flat threads)
+    set_target_properties(stress_${name} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(stress_${name} PRIVATE stress_story)
+    add_test(NAME stress_${name} COMMAND stress_${name} ${CMAKE_CURRENT_SOURCE_DIR}/module.py)
+    set_tests_properties(stress_${name} PROPERTIES ENVIRONMENT "${environment};TINCT_BACKEND=cpu")
+endforeach()

@@ -1,0 +1,3 @@
+"""So that module.py has something to import."""
+
+N = 64
