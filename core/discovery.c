@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +42,10 @@ static void list_folders(void *data)
     survey *self = job->survey;
     for (uint32_t k = 0; k < self->settings.folders.count; k++) {
         const char *folder = self->settings.folders.items[k];
-        if (!(job->open = opendir(folder)))
+        job->open = opendir(folder);
+        if (!job->open && errno == ENOMEM)
+            tinct_raise(self->arena, TINCT_ERROR_MEMORY, "out of host memory");
+        if (!job->open)
             continue;
         uint32_t first = self->candidates.count;
         for (const struct dirent *entry; (entry = readdir(job->open));)
