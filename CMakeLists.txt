@@ -17,6 +17,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE TINCT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
     $<$<BOOL:${TINCT_WERROR}>:-Werror>)
+# GCC 12 may spill to an MMX register and never clear it, which breaks the host's x87 arithmetic.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_compile_options(-mno-mmx)
+endif()
 if(TINCT_SANITIZE)
     add_compile_options(-fsanitize=${TINCT_SANITIZE} -fno-sanitize-recover=all)
     # Clang 19 objects to adding zero to NULL, as a loop over an empty list does, and as C2y allows.

@@ -264,3 +264,16 @@ def test_steps_leave_nothing_behind():
     before = resident_bytes()
     steps(3000)
     assert resident_bytes() - before < 1 << 20
+
+
+@pytest.mark.parametrize("shape", [(), (3, 3)])
+def test_compiling_leaves_the_hosts_floating_point_alone(shape):
+    x = ti.Matrix.field(2, 2, float, shape)
+
+    @ti.kernel
+    def run(a: ti.types.ndarray()):
+        for index in ti.grouped(x):
+            x[index] = x[index] @ x[index] + a[index]
+
+    run(np.ones(shape, np.float32))
+    assert np.longdouble(3) * np.longdouble(5) == 15 and np.float32(9) // np.float32(6) == 1
