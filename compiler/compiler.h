@@ -169,8 +169,9 @@ typedef struct argument_form {
     /* An array. The caller has matched these against the parameter. */
     const data_type *element;
     uint32_t ndim;
-    bool strided;        /* else row-major with no gaps */
-    bool differentiated; /* the kernel is a derivative, and the array has the shadow for that */
+    bool strided;         /* else row-major with no gaps */
+    bool differentiated;  /* the kernel is a derivative, and the array has the shadow for that */
+    uint32_t last_extent; /* compiled in; 0 to pass it at launch */
 } argument_form;
 
 typedef struct kernel_variant {

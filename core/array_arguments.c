@@ -3,6 +3,8 @@
 
 #include "core.h"
 
+enum { LONGEST_FIXED_AXIS = 4 };
+
 typedef struct tensor_search {
     tinct_module *module;
     tinct_type scalar;
@@ -62,6 +64,14 @@ static tinct_status check_element(const tinct_kernel *self, uint32_t k, const ti
     return TINCT_OK;
 }
 
+/* A short last axis usually holds channels or coordinates, and its length lets their accesses be
+ * vectorised across the axis before it. */
+static uint32_t fixed_extent(const tinct_view *view, uint32_t ndim)
+{
+    return ndim > 1 && view->shape[ndim - 1] <= LONGEST_FIXED_AXIS ? (uint32_t)view->shape[ndim - 1]
+                                                                   : 0;
+}
+
 static tinct_status choose_form(tinct_kernel *self, uint32_t k, const tinct_view *view)
 {
     const parameter_info *parameter = &self->source->parameters[k];
@@ -81,8 +91,12 @@ static tinct_status choose_form(tinct_kernel *self, uint32_t k, const tinct_view
     if (misfit & (element->alignment - 1))
         return refuse_argument(self, k, "is not aligned to %u bytes", element->alignment);
     self->forms[k] =
-        (argument_form){0, element, ndim, !view_is_packed(view),
-                        self->mode && (self->mode == MODE_FORWARD ? view->dual : view->grad)};
+        (argument_form){0,
+                        element,
+                        ndim,
+                        !view_is_packed(view),
+                        self->mode && (self->mode == MODE_FORWARD ? view->dual : view->grad),
+                        fixed_extent(view, ndim)};
     if (self->forms[k].strided && self->module->ir)
         return refuse_argument(self, k, "must be row-major with no gaps");
     return TINCT_OK;
@@ -166,7 +180,7 @@ static tinct_status assume_array(tinct_kernel *self, uint32_t k)
     if (!self->module->ir && (!parameter->type || parameter->ndim < 0))
         return refuse_argument(self, k, "is missing, and its parameter lacks a dtype or an ndim");
     self->forms[k] =
-        (argument_form){0, parameter->type, (uint32_t)parameter->ndim, false, self->mode};
+        (argument_form){0, parameter->type, (uint32_t)parameter->ndim, false, self->mode, 0};
     self->bindings[k].size = 0;
     return TINCT_OK;
 }

@@ -128,6 +128,7 @@ static void generalise(tinct_kernel *kernel)
     for (uint32_t k = 0; k < kernel->source->parameter_count; k++) {
         if (kernel->source->parameters[k].kind == ARGUMENT_ARRAY) {
             kernel->forms[k].strided = false;
+            kernel->forms[k].last_extent = 0;
             kernel->variant.may_alias = kernel->variant.wide = true;
         }
     }

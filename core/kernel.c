@@ -156,7 +156,8 @@ static bool same_variant(const kernel_variant *a, const kernel_variant *b)
     for (uint32_t k = 0; k < a->kernel->parameter_count; k++) {
         const argument_form *x = &a->arguments[k], *y = &b->arguments[k];
         if (x->constant != y->constant || x->element != y->element || x->ndim != y->ndim ||
-            x->strided != y->strided || x->differentiated != y->differentiated)
+            x->strided != y->strided || x->differentiated != y->differentiated ||
+            x->last_extent != y->last_extent)
             return false;
     }
     return a->may_alias == b->may_alias && a->wide == b->wide;

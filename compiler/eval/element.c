@@ -14,6 +14,8 @@ tinct_type default_index_type(const evaluator *ev)
 static value array_slot(evaluator *ev, const array *of, slot_kind kind, uint32_t axis)
 {
     tinct_type type = kind == SLOT_EXTENT ? default_index_type(ev) : TINCT_I64;
+    if (kind == SLOT_EXTENT && axis + 1 == of->form.ndim && of->form.last_extent)
+        return emit_integer(ev, type, of->form.last_extent);
     return emit_slot(ev, (kernel_slot){kind, type, of->argument, axis, false}, 0);
 }
 

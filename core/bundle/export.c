@@ -129,6 +129,7 @@ static void add_variant(bundle_writer *w, written_instance instance, bool genera
     for (uint32_t k = 0; k < count; k++) {
         bool is_array = kernel->source->parameters[k].kind == ARGUMENT_ARRAY;
         kernel->forms[k].strided = strided && is_array;
+        kernel->forms[k].last_extent = 0;
         kernel->forms[k].differentiated = kernel->mode && is_array;
     }
     instance.may_alias = instance.wide = kernel->variant.may_alias = kernel->variant.wide = general;
