@@ -45,6 +45,17 @@ function(tinct_link_llvm target component)
     endif()
 endfunction()
 
+# Makes FOLDER/tinct-NAME, in which users' LLVM and assembly are compiled.
+function(tinct_add_isolated name folder)
+    set(nothing ${CMAKE_CURRENT_BINARY_DIR}/${name}_isolated.c)
+    file(CONFIGURE OUTPUT ${nothing} CONTENT "int main(int argc, char **argv);\n")
+    add_executable(tinct-${name}-isolated ${nothing})
+    set_target_properties(tinct-${name}-isolated PROPERTIES OUTPUT_NAME tinct-${name}
+        RUNTIME_OUTPUT_DIRECTORY ${folder})
+    target_link_libraries(tinct-${name}-isolated PRIVATE Tinct::isolated)
+    add_dependencies(tinct-${name} tinct-${name}-isolated)
+endfunction()
+
 # tinct_add_codegen(NAME COMPONENT SOURCE... [LIBRARIES target...]) gives the plugin NAME its other
 # half, the target tinct-NAME-codegen. COMPONENT is LLVM's name for the architecture, such as
 # nvptx. LIBRARIES are those that use LLVM, and so must come before it in a static link.
@@ -61,7 +72,8 @@ function(tinct_add_codegen name component)
     tinct_link_llvm(${half} ${component})
     target_link_options(${half} PRIVATE
         LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/codegen.map)
-    install(TARGETS ${half} LIBRARY DESTINATION lib/tinct/codegen)
+    tinct_add_isolated(${name} ${PROJECT_BINARY_DIR}/lib/tinct/codegen)
+    install(TARGETS ${half} tinct-${name}-isolated DESTINATION lib/tinct/codegen)
 
     set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}_codegen_build.c)
     add_custom_command(OUTPUT ${stamp} DEPENDS ${half} VERBATIM

@@ -26,9 +26,9 @@ static const char usage[] =
     "  --list             name the cases, and run none\n"
     "  --verbose          also name the cases that pass\n";
 
-static const trial_case *const groups[] = {plugin_cases, executor_cases, launch_cases, op_cases,
-                                           flow_cases,   box_cases,      access_cases, atomic_cases,
-                                           fault_cases,  thread_cases,   leak_cases};
+static const trial_case *const groups[] = {
+    plugin_cases, executor_cases, launch_cases, op_cases,     flow_cases, box_cases,
+    access_cases, atomic_cases,   fault_cases,  thread_cases, leak_cases, foreign_cases};
 
 typedef struct suite {
     const char *backend, *config_file, *filter;

@@ -66,6 +66,7 @@ __attribute__((constructor)) static void register_target(void)
     LLVMInitializeAMDGPUTarget();
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
+    LLVMInitializeAMDGPUAsmParser();
 }
 
 /* As ocml numbers them: gfx90a is 9010, and gfx1030 is 10300. */

@@ -50,8 +50,32 @@ static void emit_check(emitter *e, const tinct_inst *inst)
     e->finishes = true;
 }
 
+static void emit_foreign_call(emitter *e, tinct_ref ref, const tinct_inst *inst)
+{
+    const tinct_function *callee = &e->ir->functions.items[inst->index];
+    if (callee->foreign != TINCT_FOREIGN_C)
+        tinct_raise(e->arena, TINCT_ERROR_UNSUPPORTED,
+                    "C cannot hold a function in LLVM or assembly");
+    tinct_text types = {.arena = e->arena}, values = {.arena = e->arena};
+    for (uint32_t k = 1; k < inst->arg_count; k++) {
+        tinct_type type = callee->params.items[k].type;
+        tinct_appendf(&types, "%s%s", k > 1 ? ", " : "", type ? c_type(type) : "void *");
+        tinct_appendf(&values, "%s%s", k > 1 ? ", " : "", c_value(e, inst->args[k]));
+    }
+    emit_line(e, "%s((%s (*)(%s))(uintptr_t)%s)(%s);",
+              e->facts[ref].used
+                  ? tinct_format(e->arena, "const %s v%u = ", c_type(inst->type), ref)
+                  : "",
+              c_type(inst->type), types.size ? types.chars : "void", c_value(e, inst->args[0]),
+              values.size ? values.chars : "");
+}
+
 static void emit_call(emitter *e, tinct_ref ref, const tinct_inst *inst)
 {
+    if (e->ir->functions.items[inst->index].foreign) {
+        emit_foreign_call(e, ref, inst);
+        return;
+    }
     emit_finish_if(e, tinct_format(e->arena, "!tk_enter(worker, %u, %zu)", inst->site,
                                    e->frames[inst->index]));
     tinct_text call = {.arena = e->arena};

@@ -62,7 +62,7 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
     device->info = (tinct_device_info){.header = TINCT_HEADER(tinct_device_info),
                                        .name = "the host's CPU",
                                        .target = native_target(),
-                                       .features = "f16 f64 atomic64",
+                                       .features = "f16 f64 atomic64 foreign_c",
                                        .memory = device->memory.limit,
                                        .flags = TINCT_DEVICE_HOST_MEMORY};
     tinct_status status = configure(device, request->config, error);

@@ -55,11 +55,15 @@ void emit_kernel(tinct_text *out, const tinct_ir *ir, const char *name, bool exp
     size_t *frames = TINCT_NEW(out->arena, size_t, ir->functions.count);
     const emitter e = {.arena = out->arena, .out = out, .ir = ir, .name = name, .frames = frames};
     for (uint32_t k = 0; k < ir->functions.count; k++) {
+        if (ir->functions.items[k].foreign)
+            continue;
         frames[k] = stack_needed(&ir->functions.items[k]);
         emit_signature(&e, k);
         tinct_appendf(out, ";\n\n");
     }
     for (uint32_t k = 0; k < ir->functions.count; k++) {
+        if (ir->functions.items[k].foreign)
+            continue;
         emit_signature(&e, k);
         emit_definition(e, &ir->functions.items[k], false);
     }

@@ -31,8 +31,8 @@ static tinct_status export_as(tinct_device *device, const tinct_compile_request 
                               const char *format, const tinct_sink *text, tinct_error *error)
 {
     codegen_settings settings = device->settings;
-    tinct_codegen_job job = {request->ir, request->ir_size, target_of(device, request), format,
-                             &settings};
+    tinct_codegen_job job = {request->ir, request->ir_size, target_of(device, request),
+                             format,      &settings,        sizeof settings};
     tinct_status status = find_level(job.target, &settings.level, TINCT_ERROR_UNSUPPORTED, error);
     return status ? status : tinct_codegen_run(&job, text, error);
 }
@@ -115,12 +115,13 @@ static void describe(tinct_device *device)
     const char *target = targets[device->settings.level];
     (void)snprintf(device->name, sizeof device->name, "%u thread%s, %s", device->seat_count,
                    device->seat_count == 1 ? "" : "s", target);
-    device->info = (tinct_device_info){.header = TINCT_HEADER(tinct_device_info),
-                                       .name = device->name,
-                                       .target = target,
-                                       .features = "f16 f64 atomic64",
-                                       .memory = device->memory.limit,
-                                       .flags = TINCT_DEVICE_HOST_MEMORY};
+    device->info =
+        (tinct_device_info){.header = TINCT_HEADER(tinct_device_info),
+                            .name = device->name,
+                            .target = target,
+                            .features = "f16 f64 atomic64 foreign_c foreign_llvm foreign_asm",
+                            .memory = device->memory.limit,
+                            .flags = TINCT_DEVICE_HOST_MEMORY};
 }
 
 static void close_device(tinct_device *device)

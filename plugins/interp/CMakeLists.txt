@@ -8,6 +8,9 @@ if(NOT TARGET Tinct::abi)
     set(name ${BACKEND_NAME})
 endif()
 
-tinct_add_plugin(${name} ops.c plugin.c run.c tags.c)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi)
+
+tinct_add_plugin(${name} foreign.c ops.c plugin.c run.c tags.c)
 target_compile_definitions(tinct-${name} PRIVATE BACKEND_NAME="${name}")
-target_link_libraries(tinct-${name} PRIVATE Tinct::runtime)
+target_link_libraries(tinct-${name} PRIVATE Tinct::runtime PkgConfig::FFI)

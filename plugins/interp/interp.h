@@ -21,6 +21,8 @@ typedef struct tag_map {
 void interp_mark_tag(tinct_arena *arena, tag_map *map, uint64_t address, uint32_t size,
                      uint32_t tag, bool writes);
 
+uint64_t interp_call_c(tinct_arena *arena, const tinct_function *function, tinct_word *args);
+
 /* Runs a kernel to its end on the calling thread, or until `cancelled` is set. */
 tinct_status interp_run(const tinct_ir *ir, const tinct_launch_request *request,
                         const tinct_host *host, bool checks_tags, const atomic_bool *cancelled,

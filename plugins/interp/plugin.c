@@ -118,7 +118,7 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
         .header = TINCT_HEADER(tinct_device_info),
         .name = "one thread of the host",
         .target = TARGET,
-        .features = "f16 f64 atomic64",
+        .features = "f16 f64 atomic64 foreign_c",
         .memory = device->memory.limit,
         .flags = TINCT_DEVICE_HOST_MEMORY,
     };

@@ -168,6 +168,8 @@ static activation *new_activation(machine *m, const tinct_function *functions, u
 static uint64_t run_function(machine *m, activation *a, const tinct_function *function)
 {
     poll_cancellation(m);
+    if (function->foreign)
+        return interp_call_c(&m->arena, function, a->args);
     a->body = function->body.items;
     a->result = 0;
     run_region(m, a, 0, function->body.count);

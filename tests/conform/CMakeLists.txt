@@ -1,9 +1,10 @@
 set(interp ${PROJECT_SOURCE_DIR}/plugins/interp)
-add_library(inner_interp STATIC ${interp}/ops.c ${interp}/plugin.c ${interp}/run.c
+add_library(inner_interp STATIC ${interp}/foreign.c ${interp}/ops.c ${interp}/plugin.c ${interp}/run.c
     ${interp}/tags.c)
 target_compile_definitions(inner_interp PRIVATE
     BACKEND_NAME="inner" tinct_plugin_entry=inner_entry)
-target_link_libraries(inner_interp PUBLIC tinct_runtime)
+pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi)
+target_link_libraries(inner_interp PUBLIC tinct_runtime PkgConfig::FFI)
 
 foreach(name flawed queued)
     add_library(tinct-${name} MODULE ${name}.c)

@@ -84,7 +84,7 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
                                 const tinct_device_info **info, tinct_error *error)
 {
     static const tinct_device_info modest = {
-        TINCT_HEADER(tinct_device_info), "no doubles", "ir", "f16 atomic64", 0,
+        TINCT_HEADER(tinct_device_info), "no doubles", "ir", "f16 atomic64 foreign_c", 0,
         TINCT_DEVICE_HOST_MEMORY};
     tinct_open_request changed = *request;
     /* A miscompile can stand in for another backend, whose settings it then gets. */

@@ -36,6 +36,7 @@ function(add_hosted_backend name source soname include)
         LIBRARY_OUTPUT_DIRECTORY ${here}/codegen)
     target_link_libraries(hosted-${name}-codegen PRIVATE hosted Tinct::gpu_llvm Tinct::llvm)
     tinct_link_llvm(hosted-${name}-codegen x86)
+    tinct_add_isolated(hosted-${name} ${here}/codegen)
 endfunction()
 
 add_executable(gpu_images images.c)

@@ -194,7 +194,7 @@ tinct_status tinct_gpu_open(const tinct_open_request *request, tinct_device **op
         (tinct_device_info){.header = TINCT_HEADER(tinct_device_info),
                             .name = has_device ? device->facts.name : "no device",
                             .target = has_device ? device->facts.target : vendor->default_target,
-                            .features = "f16 f64 atomic64",
+                            .features = GPU_FEATURES,
                             .memory = device->facts.memory};
     *opened = device;
     *info = &device->info;

@@ -15,8 +15,8 @@ static tinct_status export_as(tinct_device *device, const tinct_compile_request 
                               const char *format, const tinct_sink *text, tinct_error *error)
 {
     gpu_codegen_settings settings = {(uint32_t)device->settings.stack};
-    tinct_codegen_job job = {request->ir, request->ir_size, target_of(device, request), format,
-                             &settings};
+    tinct_codegen_job job = {request->ir, request->ir_size, target_of(device, request),
+                             format,      &settings,        sizeof settings};
     return tinct_codegen_run(&job, text, error);
 }
 

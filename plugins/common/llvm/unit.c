@@ -2,6 +2,7 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/BitWriter.h>
+#include <llvm-c/Linker.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdio.h>
 #include <string.h>
@@ -122,6 +123,14 @@ void llvm_set_target(llvm_unit *unit, const char *triple, const char *cpu, const
     LLVMSetModuleDataLayout(unit->module, layout);
     LLVMDisposeTargetData(layout);
     LLVMSetTarget(unit->module, triple);
+}
+
+void llvm_link(llvm_unit *unit, LLVMModuleRef module)
+{
+    LLVMSetTarget(module, LLVMGetTarget(unit->module));
+    LLVMSetModuleDataLayout(module, LLVMGetModuleDataLayout(unit->module));
+    if (LLVMLinkModules2(unit->module, module))
+        tinct_raise(unit->arena, TINCT_ERROR_INTERNAL, "LLVM: %s", unit->complaint);
 }
 
 void llvm_optimise(llvm_unit *unit, const char *passes)

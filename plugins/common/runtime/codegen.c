@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "tinct/arena.h"
+#include "tinct/child.h"
+#include "tinct/ir.h"
 
 typedef __typeof__(tinct_codegen_entry) entry_point;
 
@@ -26,14 +27,40 @@ static bool has_headroom(void)
     return pages != MAP_FAILED && !munmap(pages, HEADROOM);
 }
 
-tinct_status tinct_codegen_run(const tinct_codegen_job *job, const tinct_sink *sink,
-                               tinct_error *error)
-{
-    char path[PATH_MAX];
-    if (!find_other_half(path))
-        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
-                          "cannot compile: the plugin's own folder is unknown");
+typedef struct isolating {
+    const tinct_codegen_job *job;
+    const char *library;
+    tinct_text out; /* stays empty if the job needs no child */
+} isolating;
 
+static void run_in_child_if_foreign(void *data)
+{
+    isolating *self = data;
+    const tinct_codegen_job *job = self->job;
+    tinct_arena *arena = self->out.arena;
+    const char *features = tinct_ir_features(arena, tinct_ir_read(arena, job->ir, job->ir_size));
+    if (!strstr(features, "foreign_llvm") && !strstr(features, "foreign_asm"))
+        return;
+    const char *file = strrchr(self->library, '/') + 1, *stem = file + strlen("lib");
+    const char *name = tinct_clone(arena, stem, strcspn(stem, "."), 1);
+    const char *programs[] = {
+        tinct_format(arena, "%.*s%s", (int)(file - self->library), self->library, name), NULL};
+    const char *arguments[] = {name,
+                               self->library,
+                               job->target,
+                               job->format ? job->format : "",
+                               tinct_format(arena, "%zu", job->settings_size),
+                               NULL};
+    tinct_text input = {.arena = arena};
+    tinct_append(&input, job->settings_size ? job->settings : "", job->settings_size);
+    tinct_append(&input, job->ir, job->ir_size);
+    tinct_child_run(&(tinct_child){"compiles LLVM and assembly", programs, arguments, &input},
+                    &self->out);
+}
+
+static tinct_status run_here(const char *path, const tinct_codegen_job *job, const tinct_sink *sink,
+                             tinct_error *error)
+{
     /* LLVM does not survive being unloaded. */
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     entry_point *entry = library ? (entry_point *)dlsym(library, "tinct_codegen_entry") : NULL;
@@ -47,5 +74,26 @@ tinct_status tinct_codegen_run(const tinct_codegen_job *job, const tinct_sink *s
                             "cannot compile without the code generator: %s", dlerror());
     if (library)
         dlclose(library);
+    return status;
+}
+
+tinct_status tinct_codegen_run(const tinct_codegen_job *job, const tinct_sink *sink,
+                               tinct_error *error)
+{
+    char path[PATH_MAX];
+    if (!find_other_half(path))
+        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
+                          "cannot compile: the plugin's own folder is unknown");
+
+    tinct_arena arena = {0};
+    isolating self = {job, path, {.arena = &arena}};
+    tinct_status status = strstr(job->ir, "foreign")
+                              ? tinct_protect(&arena, run_in_child_if_foreign, &self, error)
+                              : TINCT_OK;
+    if (!status && !self.out.size)
+        status = run_here(path, job, sink, error);
+    else if (!status && sink->write(sink->user, self.out.chars, self.out.size))
+        status = tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+    tinct_arena_free(&arena);
     return status;
 }

@@ -27,6 +27,7 @@ __attribute__((constructor)) static void register_target(void)
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
 }
 
 static void begin_named(lowering *l, const char *kind, uint32_t index, LLVMTypeRef *params,
@@ -125,7 +126,9 @@ static void generate(llvm_unit *unit, tinct_text *out)
     for (uint32_t k = 0; k < ir->tasks.count; k++)
         generate_task(l, &g, k, &tasks[k]);
     mark_functions(unit->module);
-    llvm_optimise(unit, is_huge(ir) ? HUGE_PASSES : PASSES);
+    llvm_optimise(unit,
+                  tinct_format(unit->arena, "%s%s", ir->functions.count ? "always-inline," : "",
+                               is_huge(ir) ? HUGE_PASSES : PASSES));
 
     if (!unit->job->format) {
         code_header header = {CODE_MAGIC,

@@ -115,6 +115,18 @@ static void plan_group(planner *p, const access *group, uint32_t count, bool wit
         p->plan->of[group[k].at].copy = copy;
 }
 
+/* Such a function has no tags to go by. */
+static bool lends_memory(const tinct_ir *ir)
+{
+    for (uint32_t index = 0; index < ir->functions.count; index++) {
+        const tinct_function *f = &ir->functions.items[index];
+        for (uint32_t k = 0; f->foreign && k < f->params.count; k++)
+            if (f->params.items[k].type == TINCT_VOID)
+                return true;
+    }
+    return false;
+}
+
 updates *plan_updates(tinct_arena *arena, const tinct_ir *ir, const facts *known, bool with_copies)
 {
     uint32_t size = known->function->body.count;
@@ -128,7 +140,7 @@ updates *plan_updates(tinct_arena *arena, const tinct_ir *ir, const facts *known
         p.plan->of[at] = (update_plan){false, NO_ACCUMULATOR, NO_COPY};
     list_accesses(&p, ir);
     const access *all = p.accesses.items;
-    if (!all)
+    if (!all || lends_memory(ir))
         return p.plan;
     qsort(p.accesses.items, p.accesses.count, sizeof *all, by_tag_then_position);
     for (uint32_t first = 0, end = 0; first < p.accesses.count; first = end) {

@@ -78,6 +78,10 @@ static void lower_kernel(llvm_unit *unit, const gpu_target *target, gpu_code_hea
 {
     const tinct_ir *ir = unit->ir;
     generator g = {.target = target, .recurses = recurses(unit->arena, ir), .fault_values = 1};
+    const char *missing = tinct_ir_missing_feature(unit->arena, ir, GPU_FEATURES);
+    if (missing)
+        tinct_raise(unit->arena, TINCT_ERROR_UNSUPPORTED,
+                    "the kernel needs the feature %s, which a GPU lacks", missing);
     survey(ir->functions.items, ir->functions.count, &g, header);
     survey(ir->tasks.items, ir->tasks.count, &g, header);
     header->stack = g.recurses ? plan_stack(unit, &g) : 0;
@@ -85,7 +89,8 @@ static void lower_kernel(llvm_unit *unit, const gpu_target *target, gpu_code_hea
     lower_target hooks = gpu_hooks();
     lowering *l = begin_lowering(unit, &hooks, &g);
     for (uint32_t k = 0; g.recurses && k < ir->functions.count; k++) /* to keep frames in bounds */
-        llvm_add_attribute(l->functions[k], LLVMAttributeFunctionIndex, "noinline", NULL);
+        if (!ir->functions.items[k].foreign)
+            llvm_add_attribute(l->functions[k], LLVMAttributeFunctionIndex, "noinline", NULL);
     for (uint32_t k = 0; k < ir->tasks.count; k++)
         tasks[k] = lower_task(l, &g, k);
 

@@ -1,19 +1,9 @@
 /* Links a kernel with its target's support functions and maths library. */
 #include <llvm-c/BitReader.h>
 #include <llvm-c/IRReader.h>
-#include <llvm-c/Linker.h>
 #include <string.h>
 
 #include "gpu.h"
-
-/* Takes the module. */
-static void link_module(llvm_unit *unit, LLVMModuleRef module)
-{
-    LLVMSetTarget(module, LLVMGetTarget(unit->module));
-    LLVMSetModuleDataLayout(module, LLVMGetModuleDataLayout(unit->module));
-    if (LLVMLinkModules2(unit->module, module))
-        tinct_raise(unit->arena, TINCT_ERROR_INTERNAL, "LLVM: %s", unit->complaint);
-}
 
 static void link_text(llvm_unit *unit, const char *text)
 {
@@ -23,7 +13,7 @@ static void link_text(llvm_unit *unit, const char *text)
     LLVMContextSetDiscardValueNames(unit->context, false); /* which the parser refuses */
     if (LLVMParseIRInContext(unit->context, buffer, &module, &unit->printed))
         tinct_raise(unit->arena, TINCT_ERROR_INTERNAL, "LLVM: %s", unit->printed);
-    link_module(unit, module);
+    llvm_link(unit, module);
 }
 
 static bool uses_maths(const llvm_unit *unit, const char *prefix)
@@ -50,7 +40,7 @@ static void link_maths(llvm_unit *unit, const gpu_target *target)
     for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
         if (!LLVMIsDeclaration(f) && LLVMGetLinkage(f) == LLVMExternalLinkage)
             LLVMSetLinkage(f, LLVMLinkOnceODRLinkage);
-    link_module(unit, module);
+    llvm_link(unit, module);
 }
 
 static void hide(LLVMValueRef global)

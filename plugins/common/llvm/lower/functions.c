@@ -141,9 +141,10 @@ lowering *begin_lowering(llvm_unit *unit, const lower_target *target, const void
                     .pointer = LLVMPointerTypeInContext(unit->context, 0),
                     .functions = TINCT_NEW(unit->arena, LLVMValueRef, count)};
     for (uint32_t k = 0; k < count; k++)
-        l->functions[k] = declare(l, k);
+        l->functions[k] = unit->ir->functions.items[k].foreign ? link_foreign(l, k) : declare(l, k);
     for (uint32_t k = 0; k < count; k++)
-        define(l, k);
+        if (!unit->ir->functions.items[k].foreign)
+            define(l, k);
     return l;
 }
 
@@ -170,6 +171,8 @@ static LLVMValueRef call_for_lane(lowering *l, const tinct_inst *call, LLVMValue
     for (uint32_t k = 0; k < call->arg_count; k++)
         args[HIDDEN_ARGS + k] =
             params[k].type ? lane_of(l, call->args[k], lane) : lane_memory(l, call->args[k], lane);
+    if (l->unit->ir->functions.items[call->index].foreign)
+        return call_foreign(l, call->index, args + HIDDEN_ARGS);
     LLVMValueRef callee = l->functions[call->index];
     LLVMValueRef result =
         LLVMBuildCall2(l->b, LLVMGlobalGetValueType(callee), callee, args, count, "");
@@ -183,7 +186,8 @@ LLVMValueRef lower_call(lowering *l, tinct_ref at)
     bool gathers = call->type && l->lanes > 1;
     if (l->lanes > 1)
         note(l, call, "call for one lane at a time");
-    check_depth(l, call);
+    if (!l->unit->ir->functions.items[call->index].foreign)
+        check_depth(l, call);
     spilled results =
         gathers ? spill(l, 0, LLVMConstNull(LLVMVectorType(stored_type(l, call->type), l->lanes)))
                 : (spilled){0};

@@ -181,6 +181,12 @@ void lower_check(lowering *l, const tinct_inst *inst);
 void lower_print(lowering *l, const tinct_inst *inst);
 void leave_if_stopped(lowering *l);
 
+/* foreign.c */
+
+/* The linked form of a function in LLVM; NULL for any other foreign one. */
+LLVMValueRef link_foreign(lowering *l, uint32_t index);
+LLVMValueRef call_foreign(lowering *l, uint32_t index, LLVMValueRef *args);
+
 /* functions.c */
 LLVMValueRef lower_call(lowering *l, tinct_ref at);
 

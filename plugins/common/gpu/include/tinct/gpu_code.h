@@ -14,6 +14,8 @@ extern "C" {
 /* Changes with anything in this file. */
 #define GPU_CODE_MAGIC "tinctg1"
 
+#define GPU_FEATURES "f16 f64 atomic64 foreign_llvm foreign_asm"
+
 #define GPU_TARGET_SIZE 32
 
 /* With up to this many parameters, all that a task is given fits the 4 KiB that drivers allow. */

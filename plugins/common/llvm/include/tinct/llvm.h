@@ -36,6 +36,9 @@ tinct_status llvm_generate(const tinct_codegen_job *job,
 void llvm_set_target(llvm_unit *unit, const char *triple, const char *cpu, const char *features,
                      LLVMCodeGenOptLevel level);
 
+/* Takes a module of the same context, and adds it to the unit's. */
+void llvm_link(llvm_unit *unit, LLVMModuleRef module);
+
 /* Verifies the module, and runs a pipeline in the syntax of `opt -passes`. */
 void llvm_optimise(llvm_unit *unit, const char *passes);
 

@@ -16,10 +16,12 @@ typedef struct tinct_codegen_job {
     size_t ir_size;
     const char *target;
     const char *format;   /* as for export_as, or NULL for what load takes */
-    const void *settings; /* the plugin's own */
+    const void *settings; /* the plugin's own, which hold no pointer */
+    size_t settings_size;
 } tinct_codegen_job;
 
-/* The plugin calls this, from any thread. */
+/* The plugin calls this, from any thread. LLVM may abort on a user's bitcode or assembly, so a
+ * kernel that has any is compiled in a child process, codegen/tinct-NAME. */
 tinct_status tinct_codegen_run(const tinct_codegen_job *job, const tinct_sink *sink,
                                tinct_error *error);
 
