@@ -18,7 +18,10 @@ def configure(tinct):
 
     def add(**settings):
         path = tinct.folder / "config.json"
-        path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+        config = json.loads(path.read_text())
+        for key, value in settings.items():
+            config[key] = config.get(key, {}) | value if isinstance(value, dict) else value
+        path.write_text(json.dumps(config))
 
     add(plugin_path=[folder for folder in os.environ.get("TINCT_PLUGIN_PATH", "").split(":") if folder])
     return add

@@ -15,6 +15,12 @@ LAYOUTS = {
     "directories": [("hash", 20, 40), ("dense", 1, 2)],
 }
 
+
+@pytest.fixture(autouse=True)
+def _many_threads(configure):
+    configure(cpu={"threads": 16, "always_use_threads": True})
+
+
 GRID = """
 x = ti.field(ti.i32)
 nodes = [ti.root]
