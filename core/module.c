@@ -48,9 +48,10 @@ static void read_defines(void *data)
     job->module->info.path = tinct_format(arena, "%s", job->path);
     for (const char *const *define = job->defines; define && *define; define++) {
         const char *equals = strchr(*define, '=');
-        if (!equals || equals == *define)
+        size_t length = strcspn(*define, " =");
+        if (!length || equals != *define + length + strspn(*define + length, " "))
             tinct_raise(arena, TINCT_ERROR_ARGUMENT, "\"%s\" is not NAME=VALUE", *define);
-        constant_override override = {tinct_clone(arena, *define, equals - *define, 1), equals + 1};
+        constant_override override = {tinct_clone(arena, *define, length, 1), equals + 1};
         TINCT_PUSH(arena, job->overrides, override);
     }
 }

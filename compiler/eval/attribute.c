@@ -174,8 +174,7 @@ void set_attribute(evaluator *ev, value base, const char *name, value item)
     } else if (positions.kind) {
         tensor_replace(ev, base, positions, item);
     } else {
-        check_owner(ev, base.group->owner);
-        base.group->items[member] = convert_value(ev, item, type_of(ev, old));
+        replace_item(ev, base.group, member, convert_value(ev, item, type_of(ev, old)));
     }
 }
 

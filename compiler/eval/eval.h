@@ -230,6 +230,10 @@ data_type *struct_type(evaluator *ev, const table *members);    /* from names to
 /* Reads the places in a number, tensor or struct. Any other value is returned as it is. */
 value read_value(evaluator *ev, value v);
 
+/* In a tensor or a struct that holds no places. One that a top level read from a field stands for
+ * that element, so the field changes too. */
+void replace_item(evaluator *ev, group *compound, uint32_t k, value item);
+
 /* A copy in new variables; at a top level, just a copy. */
 value declare_value(evaluator *ev, value v);
 bool is_assignable(value v);

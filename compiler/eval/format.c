@@ -117,6 +117,8 @@ static value format_items(evaluator *ev, value v, const char *spec)
 
 value format_value(evaluator *ev, value v, const char *spec, bool quoted)
 {
+    if (v.kind == VALUE_MISSING)
+        refuse_missing(ev, v);
     v = read_value(ev, v);
     if (v.kind == VALUE_TUPLE && ev->frame->emits)
         v.kind = VALUE_LIST;

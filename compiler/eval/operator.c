@@ -189,6 +189,8 @@ static bool is_arithmetic(value v, value other)
 
 value apply_binary(evaluator *ev, operator_kind op, value a, value b)
 {
+    if (a.kind == VALUE_MISSING || b.kind == VALUE_MISSING)
+        refuse_missing(ev, a.kind == VALUE_MISSING ? a : b);
     a = read_value(ev, a);
     b = read_value(ev, b);
     if (op == OPERATOR_IS || op == OPERATOR_IS_NOT)

@@ -33,7 +33,18 @@ static value read_with(evaluator *ev, cursor *state, value v)
     value copy = copy_group(ev, v);
     for (uint32_t k = 0; k < v.group->count; k++)
         copy.group->items[k] = read_with(ev, state, v.group->items[k]);
+    copy.group->source = ev->draft ? NULL : v.group;
     return copy;
+}
+
+void replace_item(evaluator *ev, group *compound, uint32_t k, value item)
+{
+    check_owner(ev, compound->owner);
+    if (compound->source) {
+        write_value(ev, compound->source->items[k], item);
+        item = read_value(ev, compound->source->items[k]);
+    }
+    compound->items[k] = item;
 }
 
 value read_value(evaluator *ev, value v)

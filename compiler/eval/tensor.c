@@ -219,7 +219,6 @@ static value replace_one(evaluator *ev, int unused, const value *operands)
 
 void tensor_replace(evaluator *ev, value tensor, value positions, value item)
 {
-    check_owner(ev, tensor.group->owner);
     if (is_number(positions) && !is_number(item))
         fail_with(ev, ERROR_TYPE, "cannot assign %s to one element", describe_value(ev, item));
     value pairs = map_elements(ev, replace_one, 0, (value[]){positions, item}, 2);
@@ -227,8 +226,9 @@ void tensor_replace(evaluator *ev, value tensor, value positions, value item)
         pairs = GROUP(ev, VALUE_LIST, pairs);
     for (uint32_t k = 0; k < pairs.group->count; k++) {
         const value *pair = pairs.group->items[k].group->items;
-        value *slot = &tensor.group->items[pair[0].low];
-        *slot = slot->type ? cast_number(ev, pair[1], slot->type) : pair[1];
+        tinct_type type = tensor.group->items[pair[0].low].type;
+        replace_item(ev, tensor.group, pair[0].low,
+                     type ? cast_number(ev, pair[1], type) : pair[1]);
     }
 }
 

@@ -100,6 +100,7 @@ typedef struct group {
     value *items;
     uint32_t count, capacity;
     const tinct_arena *owner;
+    const struct group *source; /* the cells that a top level read it from, or NULL */
     union {
         struct {
             uint32_t rank, rows, columns; /* a vector has one column */

@@ -172,3 +172,42 @@ def test_constants_follow_python(tinct):
             return 2 * count, ti.f64(1) * (0.1 if FINE else 0.2), ti.round(2.5), ti.round(-3.5), ti.round(half)
     """
     assert tinct.output(source, "run") == ["(2, 0.1, 2.0, -4.0, 3.0)"]
+
+
+def test_an_element_at_the_top_level_writes_its_field(tinct):
+    source = """
+        points = ti.Vector.field(2, ti.i32, 3)
+        records = ti.Struct.field({"mass": ti.i32, "pos": ti.math.ivec2}, shape=1)
+
+        def move(record):
+            record.pos = [3, 4]
+            record.pos.y += 1
+
+        first, second, apart = points[0], points[1], points[2] + 0
+        first[0], first.y, apart.x = 5, 6.5, 9
+        second.fill(2)
+        record = records[0]
+        record.mass = 7
+        move(records[0])
+
+        @ti.kernel
+        def run():
+            points[2].y = first.sum()
+    """
+    expect = {"points": [[5, 6], [2, 2], [0, 11]], "records.mass": [7], "records.pos": [[3, 5]]}
+    tinct.check(source, "run", expect=expect)
+
+
+@pytest.mark.parametrize(
+    "use", ["MODE == 1", "1 != MODE", "MODE is None", "MODE in (1, 2)", "print(MODE)", "f'{MODE}'"]
+)
+def test_a_name_that_was_not_imported_has_no_value(tinct, use):
+    assert "module.py:2: 'settings.MODE' cannot be imported" in tinct.error(
+        f"; from settings import MODE\n{use}", "run"
+    )
+
+
+def test_an_override_may_have_spaces(tinct):
+    source = "\nN = 1\n@ti.kernel\ndef run() -> int: return N"
+    assert tinct.output(source, "run", options=["-D", "N = 7"]) == ["7"]
+    assert "NAME=VALUE" in tinct.error(source, "run", options=["-D", "N M=7"])
