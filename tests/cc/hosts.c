@@ -2,8 +2,10 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -72,6 +74,24 @@ static void ignore_signal(int number)
     (void)number;
 }
 
+static bool leave_room_for_few_stacks(void)
+{
+    enum { STACK_BYTES = 32 << 20, STACKS = 20 };
+    char pages[64];
+    FILE *usage = fopen("/proc/self/statm", "r");
+    if (!usage)
+        return false;
+    bool known = fgets(pages, sizeof pages, usage);
+    if (fclose(usage) || !known)
+        return false;
+    rlim_t most = strtoull(pages, NULL, 10) * getpagesize() + (rlim_t)STACKS * STACK_BYTES;
+    pthread_attr_t attributes;
+    return !pthread_attr_init(&attributes) &&
+           !pthread_attr_setstacksize(&attributes, STACK_BYTES) &&
+           !pthread_setattr_default_np(&attributes) &&
+           !setrlimit(RLIMIT_AS, &(struct rlimit){most, most});
+}
+
 static void too_few_threads_do_no_harm(void **state)
 {
     (void)state;
@@ -82,11 +102,7 @@ static void too_few_threads_do_no_harm(void **state)
         if (open_cc(&h, "{\"threads\": 200}"))
             _exit(1);
         tinct_program *program = build_cc(&h, SUM);
-        pthread_attr_t attributes; /* no address space holds 200 such stacks */
-        pthread_attr_init(&attributes);
-        pthread_attr_setstacksize(&attributes, 1 << 20);
-        pthread_attr_setguardsize(&attributes, (size_t)1 << 41);
-        bool right = !pthread_setattr_default_np(&attributes) && sums(&h, program);
+        bool right = leave_room_for_few_stacks() && sums(&h, program);
         close_cc(&h);
         _exit(!right);
     }
