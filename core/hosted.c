@@ -156,6 +156,8 @@ bool hosted_forget_stale(tinct_kernel *kernel)
         program_release(runtime, last->program);
     }
     runtime_unlock(runtime, TINCT_OK);
+    for (kernel_mode mode = MODE_REVERSE; mode < MODE_COUNT; mode++) /* a tape launches these */
+        forgets |= kernel->derived[mode] && hosted_forget_stale(kernel->derived[mode]);
     return forgets;
 }
 

@@ -25,5 +25,6 @@ add_subdirectory(kit)
 add_subdirectory(language)
 add_subdirectory(passes)
 add_subdirectory(python)
+add_subdirectory(autodiff) # after python, whose function it uses
 add_subdirectory(sparse)
 add_subdirectory(syntax)

@@ -118,6 +118,21 @@ static value find_shadow(evaluator *ev, value storage, uint32_t leaf)
                : ABSENT;
 }
 
+/* A host's field may have no name but that of the parameter which it is passed for. */
+static const char *name_of(const evaluator *ev, value storage)
+{
+    if (storage.kind == VALUE_ARRAY)
+        return storage.array->name;
+    const kernel_variant *variant = ev->draft->variant;
+    for (uint32_t k = 0; !storage.field->info.name && k < variant->kernel->parameter_count; k++) {
+        uint32_t constant = variant->arguments[k].constant;
+        value given = constant ? ev->compiler->constants.items[constant - 1] : ABSENT;
+        if (given.kind == VALUE_FIELD && given.field->planes == storage.field->planes)
+            return variant->kernel->parameters[k].name;
+    }
+    return storage.field->info.name ? storage.field->info.name : "a field";
+}
+
 static uint32_t number_plane(evaluator *ev, value storage, uint32_t leaf)
 {
     deriving *state = ev->draft->deriving;
@@ -129,8 +144,7 @@ static uint32_t number_plane(evaluator *ev, value storage, uint32_t leaf)
     if (found)
         return (uint32_t)found->low;
     uint32_t number = state->job.planes.count;
-    const char *name = is_field ? storage.field->info.name : storage.array->name;
-    plane_role role = {.name = name ? name : "a field",
+    plane_role role = {.name = name_of(ev, storage),
                        .has_shadow = find_shadow(ev, storage, leaf).kind,
                        .is_derivative = is_field ? storage.field->shadow_of >> state->which & 1
                                                  : storage.array->part == 1 + state->which};

@@ -265,6 +265,21 @@ tinct_status add_floats(tinct_array *to, tinct_array *from)
     return status;
 }
 
+tinct_status add_to_element(tinct_array *to, const int64_t *index, const void *element)
+{
+    size_t size = to->element_size;
+    char *sum = malloc(size + 1);
+    if (!sum)
+        return report_no_memory();
+    tinct_status status = tinct_array_get(to, index, sum, size);
+    if (!status) {
+        add_to_floats(to, sum, size, element, 0);
+        status = tinct_array_set(to, index, sum, size);
+    }
+    free(sum);
+    return status;
+}
+
 static tinct_status clear_shadow(const tinct_array *array, shadow_kind which)
 {
     tinct_array *shadow = array->shadows[which];

@@ -38,12 +38,17 @@ static void append_entry(void *data)
             arguments[k] = keep_argument(arena, job->bound, k);
         entry->arguments = arguments;
     }
-    if (entry->index)
+    if (entry->index) {
         entry->index = tinct_clone(arena, entry->index, entry->target->ndim, sizeof *entry->index);
+        entry->adjoint = tinct_alloc(arena, entry->target->element_size, 1);
+    }
     if (entry->target && !entry->source && job->self->options.checked_count)
         entry->written = tinct_alloc(
             arena, entry->index ? entry->target->element_size : entry->target->info.size, 1);
+    bool is_input =
+        entry->target && !entry->source && job->self->inputs == job->self->entries.count;
     TINCT_PUSH(arena, job->self->entries, *entry);
+    job->self->inputs += is_input;
 }
 
 static void add_sums(void *data)
@@ -167,7 +172,10 @@ tinct_status tinct_tape_pause(tinct_runtime *runtime, tinct_status (*gradient)(v
     runtime_lock(runtime);
     tape *self = runtime->tape;
     tinct_status status = TINCT_OK;
-    if (self && gradient && !self->pauses && self->options.mode == TINCT_GRAD)
+    if (self && gradient && !self->pauses && self->options.mode == TINCT_DUAL)
+        status = report(TINCT_ERROR_UNSUPPORTED,
+                        "a function whose gradient is replaced has no forward mode");
+    else if (self && gradient && !self->pauses)
         status =
             attempt(&self->arena, append_entry,
                     &(appending){self, {ENTRY_CALLBACK, .callback = gradient, .user = user}, NULL});

@@ -126,7 +126,9 @@ tinct_status launch_entry(const tape_entry *entry, kernel_mode mode)
     return runtime_unlock(runtime, status);
 }
 
-static tinct_status undo_write(const tape_entry *entry)
+/* What the host wrote hides the old value from earlier launches. An element is an input too, so it
+ * gets its adjoint back once they have run. */
+static tinct_status undo_write(const tape_entry *entry, bool gives_back)
 {
     tinct_array *to, *from = NULL;
     runtime_lock(entry->target->runtime);
@@ -135,7 +137,11 @@ static tinct_status undo_write(const tape_entry *entry)
         status = find_shadow(entry->source, SHADOW_GRAD, &from);
     if (runtime_unlock(entry->target->runtime, status) || !to)
         return status;
-    status = from ? add_floats(from, to) : TINCT_OK;
+    if (gives_back)
+        return add_to_element(to, entry->index, entry->adjoint);
+    status = from           ? add_floats(from, to)
+             : entry->index ? tinct_array_get(to, entry->index, entry->adjoint, to->element_size)
+                            : TINCT_OK;
     return status ? status : set_floats(to, entry->index, 0);
 }
 
@@ -172,15 +178,18 @@ static tinct_status rewind_tape(tape *self)
     if (!status && self->options.loss)
         status = set_shadow(self->options.loss, TINCT_GRAD, 1);
     uint32_t at = self->entries.count;
-    while (!status && at) {
+    while (!status && at > self->inputs) {
         const tape_entry *entry = &self->entries.items[--at];
         if (self->lost)
             return refuse_lost();
         if (!entry->paused)
             status = entry->kind == ENTRY_LAUNCH  ? launch_entry(entry, MODE_REWIND)
-                     : entry->kind == ENTRY_WRITE ? undo_write(entry)
+                     : entry->kind == ENTRY_WRITE ? undo_write(entry, false)
                                                   : entry->callback(entry->user);
     }
+    for (uint32_t k = self->inputs; !status && k < self->entries.count; k++)
+        if (self->entries.items[k].adjoint && !self->entries.items[k].paused)
+            status = undo_write(&self->entries.items[k], true);
     status = status ? status : tinct_runtime_synchronise(self->runtime);
     if (status == TINCT_ERROR_FAULT && !self->lost)
         blame_writer(self, at);

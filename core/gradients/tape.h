@@ -19,6 +19,7 @@ typedef struct tape_entry {
     tinct_array *target, *source; /* the second is NULL unless it was a copy */
     const int64_t *index;         /* NULL for all of the target */
     void *written;                /* only for a check */
+    void *adjoint;                /* of one element, while it is set aside */
 
     tinct_status (*callback)(void *user);
     void *user;
@@ -37,6 +38,7 @@ typedef struct tape {
     uint32_t pauses;
     bool lost; /* a module, or a tree that it would restore, has been destroyed */
     TINCT_LIST(tape_entry) entries;
+    uint32_t inputs; /* how many of them are writes of constants that come before all else */
     TINCT_LIST(tinct_buffer) sums;
     uint64_t sums_used; /* bytes of the last */
     TINCT_LIST(saved_region) regions;
@@ -52,6 +54,7 @@ tinct_status find_shadow(tinct_array *array, shadow_kind which, tinct_array **sh
 /* Sets each float of an element to `number`: the one at `index`, or all if that is NULL. */
 tinct_status set_floats(tinct_array *array, const int64_t *index, double number);
 tinct_status add_floats(tinct_array *to, tinct_array *from);
+tinct_status add_to_element(tinct_array *to, const int64_t *index, const void *element);
 
 /* tape.c */
 

@@ -72,7 +72,7 @@ static bool prepare_session(session *owner)
         PyErr_SetString(PyExc_RuntimeError, "derivatives need a runtime: call ti.init first");
         return false;
     }
-    return run_evaluation(owner, true, link_shadows, owner, NULL);
+    return run_evaluation(owner, false, link_shadows, owner, NULL);
 }
 
 static PyObject *clear_derivatives(PyObject *module, PyObject *args)
@@ -174,10 +174,11 @@ static PyObject *tape_pause(PyObject *module, PyObject *args)
     PyObject *gradient;
     if (!PyArg_ParseTuple(args, "O!O", &session_type, &owner, &gradient))
         return NULL;
-    bool calls = owner->pinned && gradient != Py_None;
+    bool calls = gradient != Py_None;
     return none_if(
         !owner->runtime ||
-        ((!calls || !PyList_Append(owner->pinned, args)) && begin_call(owner, false) &&
+        ((!calls || !owner->pinned || !PyList_Append(owner->pinned, args)) &&
+         begin_call(owner, false) &&
          end_call(owner, tinct_tape_pause(owner->runtime, calls ? call_gradient : NULL, args))));
 }
 

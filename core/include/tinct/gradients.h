@@ -68,8 +68,8 @@ tinct_status tinct_tape_end(tinct_runtime *runtime);
 /* Ends the tape, if there is one, with no gradients. */
 void tinct_tape_discard(tinct_runtime *runtime);
 
-/* What is launched or written between these two has no derivative. They nest. In reverse mode the
- * tape calls `gradient` in its place, unless that is NULL; it may use the runtime. */
+/* What is launched or written between these two has no derivative. They nest. Unless `gradient` is
+ * NULL, reverse mode calls it in their place, and forward mode fails. It may use the runtime. */
 tinct_status tinct_tape_pause(tinct_runtime *runtime, tinct_status (*gradient)(void *user),
                               void *user);
 void tinct_tape_resume(tinct_runtime *runtime);
