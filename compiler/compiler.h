@@ -193,7 +193,8 @@ typedef enum slot_kind {
     SLOT_EXTENT, /* of its axis `at`; one that `type` cannot hold is an error naming default_ip */
     SLOT_STRIDE, /* of its axis `at`, in bytes, as an i64; only if strided */
     SLOT_START,  /* bytes from that lowest address to its first element; only if strided */
-    SLOT_SUMS    /* the `at` u32 in which a tape keeps the checksums of this launch */
+    SLOT_FUNCTION, /* the address of the C function that site number `source` names, as a u64 */
+    SLOT_SUMS      /* the `at` u32 in which a tape keeps the checksums of this launch */
 } slot_kind;
 
 typedef struct kernel_slot {
@@ -210,12 +211,17 @@ typedef enum site_kind {
     SITE_ASSERT,
     SITE_INDEX,
     SITE_DIVISION,
+    SITE_FUNCTION,
     SITE_MEMORY,
     SITE_WRITE
 } site_kind;
 
 /* Follows the name of a field in the fault of a failed checksum. */
 #define OVERWRITTEN " was overwritten after"
+
+/* The format of a SITE_FUNCTION is a declaration, such as "frexpf(f32, i32*) -> f32". This and a
+ * library's name follow, unless the function is the host's. */
+#define FUNCTION_IN " in "
 
 typedef struct kernel_site {
     site_kind kind;
@@ -245,6 +251,7 @@ void data_describe(tinct_text *text, const data_type *type, const void *bytes);
 typedef struct language_options {
     tinct_type default_fp, default_ip;
     bool check_bounds, fast_math, fma;
+    bool allows_code;     /* LLVM and assembly; only the host sets this */
     uint64_t random_seed; /* for the core to launch with */
 } language_options;
 

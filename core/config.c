@@ -74,6 +74,14 @@ static void add_folder(reader *self, const char *path)
     TINCT_PUSH(self->arena, self->result->folders, folder);
 }
 
+/* A bare name is for the system's loader to find. */
+static void add_library(reader *self, const char *name)
+{
+    const char *path =
+        strchr(name, '/') ? path_from(self, name) : tinct_format(self->arena, "%s", name);
+    TINCT_PUSH(self->arena, self->result->libraries, path);
+}
+
 /* A string, or a list of them. */
 static void each_string(reader *self, const cJSON *key, void (*take)(reader *, const char *))
 {
@@ -194,14 +202,19 @@ static void read_key(reader *self, const cJSON *key)
     } else if (!strcmp(key->string, "plugin_path")) {
         self->result->folders.count = 0;
         each_string(self, key, add_folder);
+    } else if (!strcmp(key->string, "allow_libraries")) {
+        self->result->libraries.count = 0;
+        each_string(self, key, add_library);
+    } else if (!strcmp(key->string, "allow_code")) {
+        self->result->language.allows_code = read_flag(self, key);
     } else if (!cJSON_IsObject(key)) {
         if (language || !strcmp(key->string, "cache") || !strcmp(key->string, "sparse"))
             REFUSE(self, "\"%s\" must be an object", key->string);
-        REFUSE(
-            self,
-            "there is no setting \"%s\"; there are backend, plugin_path, language, cache, sparse, "
-            "and an object for each backend",
-            key->string);
+        REFUSE(self,
+               "there is no setting \"%s\"; there are backend, plugin_path, allow_libraries, "
+               "allow_code, language, cache, sparse, "
+               "and an object for each backend",
+               key->string);
     } else if (cJSON_GetArraySize(key) > MAX_KEYS) {
         REFUSE(self, "\"%s\" has more than %d keys", key->string, MAX_KEYS);
     } else if (language) {

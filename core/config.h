@@ -17,6 +17,7 @@ typedef struct plugin_section {
 typedef struct settings {
     TINCT_LIST(backend_choice) backends; /* to try in turn; at least one */
     TINCT_LIST(const char *) folders;    /* to search for plugins in turn */
+    TINCT_LIST(const char *) libraries;  /* whose functions modules may call */
     TINCT_LIST(plugin_section) sections;
     const char *cache; /* for tinct_open_request */
     language_options language;

@@ -9,6 +9,7 @@
 
 #include "discovery.h"
 #include "error.h"
+#include "external.h"
 #include "system.h"
 #include "workers.h"
 
@@ -44,6 +45,7 @@ struct tinct_runtime {
     tinct_host host;
     tinct_arena arena;
     survey survey;
+    externals externals;
     workers *workers;
     struct tape *_Atomic tape; /* the one that is open, or NULL */
     struct tape *held_tape;    /* the same, until it has been rewound */
@@ -85,6 +87,7 @@ struct tinct_module {
     draw *draws;                           /* the latest of those, by their counters */
 
     uint32_t recorded_fields; /* how many of them the trace has */
+    bool hosted;              /* its code is the host's own, and may use any library */
     bool bundle;              /* its compiler has no source, and only reads arguments */
 
     /* A module of IR has these in place of what the compiler would make. */

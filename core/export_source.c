@@ -83,6 +83,9 @@ static void describe_slots(exporter *x, tinct_source_kernel *to, const uint32_t 
         if (is_tree && !x->module->trees.items[from->source].allocated)
             tinct_raise(&x->arena, TINCT_ERROR_ARGUMENT,
                         "%s uses a field whose tree has been destroyed", to->name);
+        if (from->kind == SLOT_FUNCTION)
+            tinct_raise(&x->arena, TINCT_ERROR_UNSUPPORTED,
+                        "%s calls an external function, which exported C cannot", to->name);
         if (from->kind == SLOT_ARRAY && from->at)
             tinct_raise(&x->arena, TINCT_ERROR_UNSUPPORTED,
                         "%s uses the derivative of an array, which exported C cannot pass",

@@ -35,8 +35,10 @@ tinct_status hosted_create(tinct_runtime *runtime, const host_callbacks *host,
     tinct_status status =
         runtime ? tinct_module_load_source(runtime, "this runtime", "", 0, NULL, module)
                 : create_without_runtime(module);
-    if (*module)
+    if (*module) {
         (*module)->compiler->host = host;
+        (*module)->hosted = true;
+    }
     return status;
 }
 

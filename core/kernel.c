@@ -141,6 +141,10 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
     if (!status)
         status = attempt(&module->arena, make_specialisation, &job);
     if (!status)
+        status = program_check_features(module->runtime, &job.source, self->info.name);
+    if (!status)
+        status = externals_bind(module, &job.plan, job.made->words);
+    if (!status)
         status = program_acquire(module->runtime, &job.source, self->info.name, &job.made->program);
     if (!status) {
         record_kernel(self, job.made);

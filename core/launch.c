@@ -71,7 +71,8 @@ static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, vo
         if (slot->kind == SLOT_SCALAR)
             chosen->words[k].bits =
                 scalar_at(self->bindings[slot->source].bytes + slot->at, slot->type);
-        else if (slot->kind != SLOT_TREE && array_word(self, slot, &chosen->words[k]))
+        else if (slot->kind != SLOT_TREE && slot->kind != SLOT_FUNCTION &&
+                 array_word(self, slot, &chosen->words[k]))
             return TINCT_ERROR_ARGUMENT;
     }
     tinct_module *module = self->module;

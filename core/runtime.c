@@ -161,6 +161,7 @@ void tinct_runtime_destroy(tinct_runtime *runtime)
     workers_destroy(runtime->workers);
     if (runtime->plugin)
         runtime->plugin->close(runtime->device);
+    externals_close(&runtime->externals);
     unforked_free(runtime->lock, sizeof(pthread_mutex_t));
     tinct_arena_free(&runtime->arena);
     free(runtime);

@@ -34,8 +34,11 @@ static argument_form read_form(const bundle_reader *r, const cJSON *from, argume
                            .strided = json_flag(from, "strided")};
 }
 
-static bool slot_fits(const bundle_reader *r, const kernel_variant *variant, kernel_slot slot)
+static bool slot_fits(const bundle_reader *r, const stored_instance *instance, kernel_slot slot)
 {
+    const kernel_variant *variant = &instance->variant;
+    if (slot.kind == SLOT_FUNCTION)
+        return slot.source < instance->plan.site_count;
     if (slot.kind == SLOT_TREE)
         return slot.source < r->trees.count;
     if (slot.kind == SLOT_SUMS)
@@ -81,7 +84,7 @@ static void read_instance(const bundle_reader *r, stored_kernel *self, const cJS
         get_plan(r->arena, from),
         &r->programs[json_index(r->arena, from, "program", r->program_count)]};
     for (uint32_t k = 0; k < instance.plan.slot_count; k++)
-        if (!slot_fits(r, &instance.variant, instance.plan.slots[k]))
+        if (!slot_fits(r, &instance, instance.plan.slots[k]))
             json_refuse(r->arena, "slots");
     if (!instance.variant.may_alias)
         describe_choice(self, arguments, forms);

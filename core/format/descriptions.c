@@ -183,12 +183,13 @@ field_info get_field(tinct_arena *arena, const cJSON *from, const tree_info *con
 /* Plans. */
 
 static const char *const slot_kinds[] = {
-    [SLOT_TREE] = "tree",     [SLOT_SCALAR] = "scalar", [SLOT_ARRAY] = "array",
-    [SLOT_EXTENT] = "extent", [SLOT_STRIDE] = "stride", [SLOT_START] = "start",
-    [SLOT_SUMS] = "sums"};
+    [SLOT_TREE] = "tree",         [SLOT_SCALAR] = "scalar", [SLOT_ARRAY] = "array",
+    [SLOT_EXTENT] = "extent",     [SLOT_STRIDE] = "stride", [SLOT_START] = "start",
+    [SLOT_FUNCTION] = "function", [SLOT_SUMS] = "sums"};
 static const char *const site_kinds[] = {
-    [SITE_PRINT] = "print",       [SITE_ASSERT] = "assert", [SITE_INDEX] = "index",
-    [SITE_DIVISION] = "division", [SITE_MEMORY] = "memory", [SITE_WRITE] = "write"};
+    [SITE_PRINT] = "print",       [SITE_ASSERT] = "assert",     [SITE_INDEX] = "index",
+    [SITE_DIVISION] = "division", [SITE_FUNCTION] = "function", [SITE_MEMORY] = "memory",
+    [SITE_WRITE] = "write"};
 
 void put_plan(tinct_text *out, const kernel_plan *plan)
 {

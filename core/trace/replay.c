@@ -123,6 +123,12 @@ static void play_compile(player *self, const cJSON *event, byte_span text)
         TINCT_PUSH(arena, kernel->parameters, json_text(arena, item, NULL));
     kernel->result = type_publish(arena, get_optional_type(arena, event, "result"));
     kernel->ir = tinct_ir_read(arena, tinct_clone(arena, text.bytes, text.size, 1), text.size);
+    for (uint32_t k = 0; k < kernel->ir->functions.count; k++)
+        if (kernel->ir->functions.items[k].foreign == TINCT_FOREIGN_C)
+            tinct_raise(
+                arena, TINCT_ERROR_UNSUPPORTED,
+                "%s calls a C function of the process that was recorded, so it cannot be replayed",
+                kernel->name);
     kernel_plan plan = get_plan(arena, event);
     if (plan.slot_count != kernel->ir->params.count)
         json_refuse(arena, "slots");

@@ -414,6 +414,12 @@ tinct_status tinct_kernel_emit(tinct_kernel *kernel, const tinct_value *argument
 
 typedef void (*tinct_function_pointer)(void);
 
+/* Lets the runtime's kernels call a function of the host, from any thread, if they declare it
+ * alike. A declaration reads "noise(f32, i32*) -> f32". It may be defined again with the same
+ * types. */
+tinct_status tinct_runtime_define(tinct_runtime *runtime, const char *declaration,
+                                  tinct_function_pointer function);
+
 /* The kernel as a C function, to be cast to its real type. Values are passed and returned as their
  * C types: a vector or matrix as a struct of one array, an f16 as its bits in a uint16_t. An array
  * is a `const tinct_view *`, and a template a `const tinct_value *`. Each call sets the status in
