@@ -127,6 +127,9 @@ value bind_template(evaluator *ev, const function *callee, uint32_t parameter, v
 /* Whether no other iteration can reach a place. */
 bool is_private(evaluator *ev, value place);
 
+/* A copy of a number or a tensor, as a tensor whose `storage` is a local. */
+value declare_in_memory(evaluator *ev, value v);
+
 /* element.c */
 
 /* Checks an index as a write would, and leaves it in the cursor. The field need not be stored. */

@@ -73,7 +73,8 @@ static void move_inst(cutter *c, instance *to, tinct_ref at)
 {
     tinct_inst inst = c->old[at];
     if (!c->ev->draft->real->draws) { /* so no seed is passed */
-        inst.arg_count -= inst.op == TINCT_OP_CALL;
+        inst.arg_count -= inst.op == TINCT_OP_CALL &&
+                          !c->ev->draft->real->instances.items[inst.index]->code.foreign;
         if (inst.op == TINCT_OP_ARG && to && inst.index == to->code.params.count)
             inst = (tinct_inst){.op = TINCT_OP_CONST, .type = inst.type};
     }
@@ -93,7 +94,7 @@ void cut_out_functions(evaluator *ev)
     instance **all = out->real->instances.items;
     uint32_t count = out->real->instances.count;
     for (uint32_t k = 0; k < count; k++)
-        all[k]->code.params.count -= !out->real->draws;
+        all[k]->code.params.count -= !out->real->draws && !all[k]->code.foreign;
 
     cutter c = {ev, out->task.body.items, TINCT_NEW(ev->arena, instance *, next_ref(ev)),
                 .renamed = TINCT_NEW(ev->arena, tinct_ref, next_ref(ev))};

@@ -78,11 +78,11 @@ bool is_private(evaluator *ev, value place)
 
 /* A large tensor leaves room to become a `local`, should it ever get a run-time index: first an
  * instruction to replace, then its offset before each variable. */
-static void declare_tensor(evaluator *ev, group *tensor, tinct_type type)
+static void declare_tensor(evaluator *ev, group *tensor, tinct_type type, bool in_memory)
 {
     for (uint32_t k = 0; k < tensor->count; k++)
         tensor->items[k] = cast_number(ev, tensor->items[k], type);
-    if (tensor->count > MAX_CHAINED_ITEMS)
+    if (in_memory || tensor->count > MAX_CHAINED_ITEMS)
         tensor->storage = emit_bits(ev, type, 0).ref;
     for (uint32_t k = 0; k < tensor->count; k++) {
         if (tensor->storage)
@@ -109,7 +109,7 @@ value declare_value(evaluator *ev, value v)
         return v;
     value copy = copy_group(ev, v);
     if (v.kind == VALUE_TENSOR && ev->draft)
-        declare_tensor(ev, copy.group, tensor_type(ev, v));
+        declare_tensor(ev, copy.group, tensor_type(ev, v), false);
     else
         for (uint32_t k = 0; k < v.group->count; k++)
             copy.group->items[k] = declare_value(ev, v.group->items[k]);
@@ -268,6 +268,17 @@ static value choose_in_local(evaluator *ev, const group *tensor, value index)
     chosen->shift =
         number_binary(ev, OPERATOR_MUL, cast_number(ev, index, TINCT_I64), make_integer(size));
     return (value){.kind = VALUE_CELL, .type = type, .element = chosen};
+}
+
+value declare_in_memory(evaluator *ev, value v)
+{
+    v = read_value(ev, v);
+    value copy = is_number(v) ? as_tensor(ev, GROUP(ev, VALUE_LIST, v)) : copy_group(ev, v);
+    declare_tensor(ev, copy.group, tensor_type(ev, copy), true);
+    if (!choose_in_local(ev, copy.group, make_integer(0)).kind)
+        fail_with(ev, ERROR_LIMIT, "the kernel's references take more than the limit of %d bytes",
+                  TINCT_IR_MAX_LOCAL_BYTES);
+    return copy;
 }
 
 value choose_item(evaluator *ev, value tensor, value index)

@@ -51,6 +51,15 @@ static argument pass_template(evaluator *ev, value v)
     return (argument){.how = PASS_FIXED, .given = v};
 }
 
+void check_reference(evaluator *ev, const function *callee, uint32_t parameter, value given)
+{
+    const data_type *type = callee->annotations[parameter].annotation->element;
+    if (is_sequence(given) || !is_assignable(given) || !data_equal(type_of(ev, given), type))
+        fail_with(ev, ERROR_TYPE, "'%s' refers to a variable or an element of type %s, not to %s%s",
+                  callee->definition->items.items[parameter]->text, data_name(ev->arena, type),
+                  is_assignable(given) ? "" : "a value, ", describe_value(ev, given));
+}
+
 static argument choose_passing(evaluator *ev, const function *callee, uint32_t k, value v)
 {
     const char *name = callee->definition->items.items[k]->text;
@@ -63,13 +72,9 @@ static argument choose_passing(evaluator *ev, const function *callee, uint32_t k
         const data_type *type = need_type(ev, wanted);
         return (argument){PASS_COPY, type, convert_value(ev, v, type)};
     }
-    const data_type *referred = wanted.kind ? wanted.annotation->element : NULL;
-    if (!referred)
+    if (!wanted.kind || !wanted.annotation->element)
         return pass_template(ev, bind_template(ev, callee, k, v));
-    if (is_sequence(v) || !is_assignable(v) || !data_equal(type_of(ev, v), referred))
-        fail_with(ev, ERROR_TYPE, "'%s' refers to a variable or an element of type %s, not to %s%s",
-                  name, data_name(ev->arena, referred), is_assignable(v) ? "" : "a value, ",
-                  describe_value(ev, v));
+    check_reference(ev, callee, k, v);
     return refer_to(ev, v);
 }
 
@@ -304,6 +309,8 @@ value call_real(evaluator *ev, const function *callee, const value *values)
 {
     if (!ev->draft->real)
         ev->draft->real = TINCT_NEW(ev->arena, real_functions, 1);
+    if (callee->external)
+        return call_external(ev, callee, values);
     uint32_t count = callee->definition->items.count;
     argument *passed = TINCT_NEW(ev->arena, argument, count + 1);
     for (uint32_t k = 0; k < count; k++)

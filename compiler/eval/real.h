@@ -17,6 +17,7 @@ typedef struct instance {
     value key;
     uint32_t number;
     tinct_ref start; /* its first mark */
+    uint32_t site;   /* that names it, if it is a C function */
     tinct_function code;
     TINCT_LIST(uint32_t) tags; /* of the leaves that it refers to */
     value result;              /* their places, if the result is no single number */
@@ -42,6 +43,13 @@ typedef struct real_functions {
 
 value call_real(evaluator *ev, const function *callee, const value *values);
 void emit_real_return(evaluator *ev, value result);
+
+/* Checks an argument against the annotation ti.ref(...). */
+void check_reference(evaluator *ev, const function *callee, uint32_t parameter, value given);
+
+/* external.c */
+
+value call_external(evaluator *ev, const function *callee, const value *values);
 
 /* outline.c */
 

@@ -157,9 +157,10 @@ typedef struct function {
     function_kind kind;
     binding_kind binding;
     bool is_prelude;
-    value *defaults;     /* one for each parameter */
-    value *annotations;  /* likewise, then the result's; NULL in a plain function */
-    kernel_info *kernel; /* made when first needed */
+    value *defaults;                 /* one for each parameter */
+    value *annotations;              /* likewise, then the result's; NULL in a plain function */
+    kernel_info *kernel;             /* made when first needed */
+    const struct external *external; /* what stands for a real function's body; or NULL */
     struct function *derivatives[SHADOW_COUNT]; /* likewise */
     replacement *replacement;                   /* NULL unless it is marked so */
 } function;

@@ -116,7 +116,8 @@ void run_passes(tinct_arena *arena, tinct_ir *draft)
 {
     pipeline p = begin_pipeline(arena, draft);
     for (uint32_t i = 0; i < draft->functions.count; i++)
-        simplify(&p, &draft->functions.items[i]);
+        if (!draft->functions.items[i].foreign)
+            simplify(&p, &draft->functions.items[i]);
     simplify(&p, draft->tasks.items);
     split_tasks(&p);
     tinct_ir_verify(arena, draft);

@@ -23,7 +23,7 @@ enum { GUARDED_LOAD = 1 };
  *   when one of those sides is chosen.
  * - Such a check that has a type guards no loads, but gives its second operand, an index. It is
  *   deferred along with what uses that result, which is 0 meanwhile if the check would fail.
- * - A `call` that is given a local takes an offset into it as its next operand.
+ * - A `call` that is given a local that tasks share takes an offset into it as its next operand.
  * - Code may follow a jump in its region, and is dropped.
  *
  * Results are stores to the frame with tag 0, within `result_size`, which `frame_size` starts at.

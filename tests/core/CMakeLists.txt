@@ -30,3 +30,6 @@ endif()
 add_test(NAME installed_example COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh
     ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER}
     "${sanitize}")
+
+tinct_add_test(core_external SOURCES external.c LIBRARIES tinct)
+set_tests_properties(core_external PROPERTIES ENVIRONMENT "${cache};TINCT_BACKEND=cpu")
