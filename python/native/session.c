@@ -302,6 +302,21 @@ PyObject *session_sync(session *self, PyObject *unused)
     Py_RETURN_NONE;
 }
 
+static PyObject *session_define(session *self, PyObject *args)
+{
+    const char *declaration;
+    unsigned long long address;
+    if (!PyArg_ParseTuple(args, "sK", &declaration, &address))
+        return NULL;
+    if (!self->runtime)
+        return PyErr_Format(PyExc_RuntimeError, "a function needs a runtime: call ti.init first");
+    if (!begin_call(self, true) ||
+        !end_call(self, tinct_runtime_define(self->runtime, declaration,
+                                             (tinct_function_pointer)(uintptr_t)address)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 /* A child has only the thread that forked, so another thread's work is abandoned. */
 static PyObject *session_after_fork(session *self, PyObject *unused)
 {
@@ -340,6 +355,7 @@ static void session_dealloc(session *self)
 
 static PyMethodDef session_methods[] = {
     {"_open", METHOD(session_open), METH_VARARGS, NULL},
+    {"_define", METHOD(session_define), METH_VARARGS, NULL},
     {"_close", METHOD(session_close), METH_NOARGS, NULL},
     {"_after_fork", METHOD(session_after_fork), METH_NOARGS, NULL},
     {"sync", METHOD(session_sync), METH_NOARGS, "Waits for every launch on this runtime."},

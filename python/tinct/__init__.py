@@ -17,6 +17,7 @@ from tinct._errors import (
     TaichiSyntaxError,
     TaichiTypeError,
 )
+from tinct._external import define_function, external
 from tinct._kernel import data_oriented, func, kernel, pyfunc, real_func
 from tinct._matrix import Matrix, Vector
 from tinct._objects import Mesh, Texture
