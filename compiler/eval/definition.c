@@ -5,9 +5,12 @@ value define_function(evaluator *ev, const node *definition)
 {
     scope *in = ev->frame->scope;
     bool is_method = in->kind == SCOPE_CLASS;
+    scope *closure = in;
+    while (closure->kind == SCOPE_CLASS)
+        closure = closure->parent;
     function *made = TINCT_NEW(ev->arena, function, 1);
     *made = (function){.definition = definition,
-                       .closure = is_method ? in->parent : in,
+                       .closure = closure,
                        .owner = is_method ? in : NULL,
                        .is_prelude = in->is_prelude,
                        .defaults = TINCT_NEW(ev->arena, value, definition->items.count)};
