@@ -15,6 +15,7 @@ endif()
 # core's own objects. Like libtinct it lies in lib/, where it finds the plugins.
 Python_add_library(tinct_python MODULE WITH_SOABI
     native/convert.c native/evaluate.c native/exchange.c native/gradients.c native/kernel.c
+    native/interrupt.c
     native/launch.c native/module.c native/profile.c native/session.c native/storage.c native/bundle.c
     ${PROJECT_SOURCE_DIR}/core/hosted.c $<TARGET_OBJECTS:tinct>)
 set_target_properties(tinct_python PROPERTIES OUTPUT_NAME _native INTERPRETER ${Python_EXECUTABLE})

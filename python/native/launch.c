@@ -163,6 +163,7 @@ static bool submit(const launch *self, void *result)
 {
     session *owner = self->session;
     size_t size = result ? self->info->result->size : 0;
+    bool interruptible = allow_interrupt(owner->runtime);
     release_gil(owner);
     tinct_status status = tinct_launch(self->kernel, self->values, self->packed, result, size);
     if (status == TINCT_ERROR_ARGUMENT && hosted_forget_stale(self->kernel))
@@ -170,10 +171,12 @@ static bool submit(const launch *self, void *result)
     if (!status && self->waits)
         status = tinct_runtime_synchronise(owner->runtime);
     regain_gil(owner);
+    if (interruptible)
+        end_interrupt();
     if (!status && !owner->work.held)
         return true;
     PyObject *type = NULL, *exception, *trace;
-    if (!check_status(owner, status))
+    if ((status == TINCT_ERROR_CANCELLED && PyErr_CheckSignals()) || !check_status(owner, status))
         PyErr_Fetch(&type, &exception, &trace);
     if (owner->work.memories)
         keep_memories(self);

@@ -171,6 +171,12 @@ tinct_array *storage_array(handle *self);
 PyObject *make_kernel(PyObject *module, PyObject *args); /* as a capsule */
 tinct_kernel *kernel_in_capsule(PyObject *capsule);
 
+/* interrupt.c. Both need the GIL. */
+
+/* If it gives true, Ctrl-C cancels the runtime's kernel until end_interrupt. */
+bool allow_interrupt(tinct_runtime *runtime);
+void end_interrupt(void);
+
 /* launch.c */
 
 /* Needs the session's lock, and one argument for each parameter. */
