@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -29,6 +30,7 @@
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
 
 static atomic_long requests, first_refused, refusals, mapped;
+static _Thread_local bool exempt;
 
 PLAIN static void *replaced(const char *in_sanitizer, const char *name)
 {
@@ -38,6 +40,8 @@ PLAIN static void *replaced(const char *in_sanitizer, const char *name)
 
 PLAIN static bool refused(void)
 {
+    if (exempt)
+        return false;
     long past = requests++ - first_refused;
     if (past < 0 || past >= refusals)
         return false;
@@ -105,6 +109,16 @@ REPLACEMENT int munmap(void *at, size_t size)
 REPLACEMENT int mprotect(void *at, size_t size, int access)
 {
     return refused() ? -1 : (int)syscall(SYS_mprotect, at, size, access);
+}
+
+/* A sanitizer calls this as each thread starts, and dies if it fails. */
+REPLACEMENT int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    exempt = true;
+    __typeof__(pthread_getattr_np) *next = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    int result = next(thread, attributes);
+    exempt = false;
+    return result;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
