@@ -31,4 +31,5 @@ add_subdirectory(passes)
 add_subdirectory(python)
 add_subdirectory(autodiff) # after python, whose function it uses
 add_subdirectory(sparse)
+add_subdirectory(stress)
 add_subdirectory(syntax)
