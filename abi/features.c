@@ -3,10 +3,10 @@
 
 #include "internal.h"
 
-enum { F16, F64, ATOMIC64, FOREIGN_C, FOREIGN_LLVM, FOREIGN_ASM, FEATURE_COUNT };
+enum { F16, F64, ATOMIC64, FOREIGN_C, FOREIGN_LLVM, FOREIGN_ASM, BLOCKS, FEATURE_COUNT };
 
-static const char *const names[FEATURE_COUNT] = {"f16",       "f64",          "atomic64",
-                                                 "foreign_c", "foreign_llvm", "foreign_asm"};
+static const char *const names[FEATURE_COUNT] = {
+    "f16", "f64", "atomic64", "foreign_c", "foreign_llvm", "foreign_asm", "blocks"};
 
 bool tinct_feature_known(const char *name)
 {
@@ -45,6 +45,7 @@ static uint32_t of_functions(const tinct_function *functions, uint32_t count)
     for (uint32_t k = 0; k < count; k++) {
         const tinct_function *function = &functions[k];
         set |= of_params(&function->params) | of_type(function->result);
+        set |= tinct_ir_cooperates(function) ? 1U << BLOCKS : 0;
         set |= function->foreign ? 1U << (FOREIGN_C + function->foreign - TINCT_FOREIGN_C) : 0;
         for (tinct_ref at = 0; at < function->body.count; at++) {
             const tinct_inst *inst = &function->body.items[at];

@@ -17,7 +17,8 @@ extern const char *const tinct_foreign_names[TINCT_FOREIGN_ASM];
 static inline bool tinct_op_names_type(tinct_op op)
 {
     char result = tinct_ops[op].result;
-    return result == 'T' || result == 'V' || result == '?' || op == TINCT_OP_LOCAL;
+    return result == 'T' || result == 'V' || result == '?' || op == TINCT_OP_LOCAL ||
+           op == TINCT_OP_SHARED;
 }
 
 /* The type of an instruction whose text names none. */

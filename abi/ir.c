@@ -70,3 +70,12 @@ tinct_ref tinct_ir_parallel(const tinct_function *task)
             return at;
     return TINCT_NO_REF;
 }
+
+bool tinct_ir_cooperates(const tinct_function *task)
+{
+    for (tinct_ref at = 0; at < task->body.count; at++)
+        if (task->body.items[at].op >= TINCT_OP_SHARED &&
+            task->body.items[at].op <= TINCT_OP_BALLOT)
+            return true;
+    return false;
+}

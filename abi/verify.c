@@ -17,7 +17,7 @@ typedef struct verifier {
     tinct_ref open[TINCT_IR_MAX_NESTING];
     uint32_t depth;
     uint32_t loops; /* among the open regions */
-    uint64_t local_bytes;
+    uint64_t local_bytes, shared_bytes;
     bool has_scratch;
     TINCT_LIST(uint32_t) early_tags; /* loaded before `parallel` */
     uint32_t *visited_by;            /* for each function, 1 + the last task seen to call it */
@@ -207,6 +207,21 @@ static void check_parallel(const verifier *v, const tinct_inst *inst)
         refuse(v, "takes a pair of bounds for each of at most %d axes", TINCT_IR_MAX_AXES);
 }
 
+static void check_cooperation(verifier *v, const tinct_inst *inst)
+{
+    require(v, v->at > v->parallel && !v->has_scratch,
+            "must be inside a `parallel` with no `scratch`");
+    uint32_t block = inst_at(v, v->parallel)->block;
+    if (!block || block > TINCT_IR_MAX_BLOCK)
+        refuse(v, "needs its `parallel` to have a `block` from 1 to %d", TINCT_IR_MAX_BLOCK);
+    require(v, inst->op != TINCT_OP_BARRIER || inst->order == TINCT_ORDER_ACQ_REL,
+            "needs the order `acq_rel`");
+    if (inst->op == TINCT_OP_SHARED && (!inst->count || (v->shared_bytes += tinct_ir_shared_size(
+                                                             inst)) > TINCT_IR_MAX_SHARED_BYTES))
+        refuse(v, "must hold a value, and a task may share at most %d bytes",
+               TINCT_IR_MAX_SHARED_BYTES);
+}
+
 static void check_call(const verifier *v, const tinct_inst *inst)
 {
     require(v, inst->index < v->ir->functions.count, "names a function that does not exist");
@@ -269,6 +284,10 @@ static void check_op(verifier *v, const tinct_inst *inst)
     case TINCT_OP_BREAK:
     case TINCT_OP_CONTINUE: require(v, v->loops > 0, "must be inside `loop` or `for`"); break;
     case TINCT_OP_RETURN: check_return(v, inst); break;
+    case TINCT_OP_SHARED:
+    case TINCT_OP_BARRIER:
+    case TINCT_OP_SHUFFLE:
+    case TINCT_OP_BALLOT: check_cooperation(v, inst); break;
     case TINCT_OP_CALL: check_call(v, inst); break;
     case TINCT_OP_CHECK:
         if (inst->arg_count > 1 + TINCT_FAULT_VALUES)
@@ -371,7 +390,7 @@ static void check_nesting(verifier *v)
 static void check_function(verifier *v, tinct_function *function)
 {
     v->function = function;
-    v->local_bytes = v->early_tags.count = 0;
+    v->local_bytes = v->shared_bytes = v->early_tags.count = 0;
     v->has_scratch = false;
     check_nesting(v);
     tinct_ir_link(v->arena, function);

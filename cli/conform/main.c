@@ -27,8 +27,8 @@ static const char usage[] =
     "  --verbose          also name the cases that pass\n";
 
 static const trial_case *const groups[] = {
-    plugin_cases, executor_cases, launch_cases, op_cases,     flow_cases, box_cases,
-    access_cases, atomic_cases,   fault_cases,  thread_cases, leak_cases, foreign_cases};
+    plugin_cases, executor_cases, launch_cases, op_cases,   flow_cases,    box_cases,  access_cases,
+    atomic_cases, fault_cases,    thread_cases, leak_cases, foreign_cases, block_cases};
 
 typedef struct suite {
     const char *backend, *config_file, *filter;

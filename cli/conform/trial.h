@@ -65,7 +65,7 @@ typedef struct trial_case {
 /* Each ends with a case that has no name. */
 extern const trial_case plugin_cases[], executor_cases[], op_cases[], flow_cases[], box_cases[],
     access_cases[], atomic_cases[], launch_cases[], fault_cases[], thread_cases[], leak_cases[],
-    foreign_cases[];
+    foreign_cases[], block_cases[];
 
 /* Runs the case on a trial of which only the first four members are set. */
 void trial_perform(trial *t, const trial_case *which);

@@ -204,6 +204,11 @@ static void emit_inst(emitter *e, tinct_ref ref, const tinct_inst *inst)
     case TINCT_OP_BREAK:
     case TINCT_OP_CONTINUE: emit_line(e, "%s;", tinct_ops[inst->op].name); break;
     case TINCT_OP_RETURN: emit_return(e, inst); break;
+    case TINCT_OP_SHARED:
+    case TINCT_OP_BARRIER:
+    case TINCT_OP_SHUFFLE:
+    case TINCT_OP_BALLOT:
+        tinct_raise(e->arena, TINCT_ERROR_UNSUPPORTED, "this backend lacks the feature blocks");
     case TINCT_OP_CALL: emit_call(e, ref, inst); break;
     case TINCT_OP_CHECK: emit_check(e, inst); break;
     case TINCT_OP_PRINT:

@@ -13,14 +13,19 @@ static const char SUPPORT[] =
     "declare i32 @standin_thread() memory(none) nounwind willreturn\n"
     "declare i32 @standin_block() memory(none) nounwind willreturn\n"
     "declare i32 @standin_shuffle(i32, i32) convergent\n"
-    "declare void @standin_barrier() convergent\n"
+    "declare i32 @standin_exchange(i32, i32, i32) convergent\n"
+    "declare i64 @standin_ballot(i32, i1 zeroext) convergent\n"
+    "declare void @standin_barrier(i32) convergent\n"
     "declare ptr @standin_shared()\n"
     "declare zeroext i1 @standin_is_private(ptr)\n"
     "define i32 @tinct.thread() {\n  %id = call i32 @standin_thread()\n  ret i32 %id\n}\n"
     "define i32 @tinct.block() {\n  %id = call i32 @standin_block()\n  ret i32 %id\n}\n"
     "define i32 @tinct.shuffle(i32 %x, i32 %lane) convergent {\n"
     "  %y = call i32 @standin_shuffle(i32 %x, i32 %lane)\n  ret i32 %y\n}\n"
-    "define void @tinct.barrier() convergent {\n  call void @standin_barrier()\n  ret void\n}\n"
+    "define i32 @tinct.exchange(i32 %mask, i32 %x, i32 %lane) convergent {\n"
+    "  %y = call i32 @standin_exchange(i32 %mask, i32 %x, i32 %lane)\n  ret i32 %y\n}\n"
+    "define i64 @tinct.ballot(i32 %mask, i1 %holds) convergent {\n"
+    "  %y = call i64 @standin_ballot(i32 %mask, i1 zeroext %holds)\n  ret i64 %y\n}\n"
     "define ptr @tinct.shared(ptr addrspace(3) %p) {\n"
     "  %shared = call ptr @standin_shared()\n  ret ptr %shared\n}\n"
     "define void @tinct.fence() {\n  fence seq_cst\n  ret void\n}\n"
@@ -78,6 +83,16 @@ static void keep_kernel(llvm_unit *unit, const char *folder)
         tinct_raise(unit->arena, TINCT_ERROR_IO, "cannot write in %s", folder);
 }
 
+/* Only a kernel whose iterations cooperate may let a thread end while others wait. */
+static const char *support_for(llvm_unit *unit)
+{
+    return tinct_format(unit->arena,
+                        "%sdefine void @tinct.barrier() convergent {\n  call void "
+                        "@standin_barrier(i32 %d)\n  ret void\n}\n",
+                        SUPPORT,
+                        strstr(tinct_ir_features(unit->arena, unit->ir), "blocks") != NULL);
+}
+
 static void generate(llvm_unit *unit, tinct_text *out)
 {
     const char *name = unit->job->target;
@@ -90,7 +105,7 @@ static void generate(llvm_unit *unit, tinct_text *out)
                                .features = "",
                                .warp = warp_of(unit),
 
-                               .support = SUPPORT,
+                               .support = support_for(unit),
                                .scope = "",
                                .float_hints = "",
                                .maths_prefix = "",

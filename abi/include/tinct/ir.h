@@ -21,6 +21,8 @@ extern "C" {
 #define TINCT_IR_MAX_CALL_DEPTH 1024
 #define TINCT_IR_MAX_LOCAL_BYTES (16 << 10) /* all locals of one task or function */
 #define TINCT_IR_MAX_FRAME_BYTES (1 << 20)
+#define TINCT_IR_MAX_BLOCK 1024 /* iterations that cooperate */
+#define TINCT_IR_MAX_SHARED_BYTES (48 << 10)
 #define TINCT_IR_MAX_FOREIGN_PARAMS 64
 #define TINCT_IR_MAX_INSTS (1 << 22) /* in one kernel */
 
@@ -74,6 +76,7 @@ typedef enum tinct_op {
 /* Sets of types, with bit k for the tinct_type k. */
 enum {
     TINCT_TYPES_NONE = 0,
+    TINCT_TYPES_WORD = 1 << TINCT_U32,
     TINCT_TYPES_INDEX = 1 << TINCT_I32 | 1 << TINCT_I64,
     TINCT_TYPES_INTEGER = (2 << TINCT_U64) - (1 << TINCT_I8),
     TINCT_TYPES_FLOAT = (2 << TINCT_F64) - (1 << TINCT_F16),
@@ -215,6 +218,15 @@ void tinct_ir_link(tinct_arena *arena, tinct_function *function);
 
 /* A task's `parallel`, or TINCT_NO_REF if it is serial. */
 tinct_ref tinct_ir_parallel(const tinct_function *task);
+
+/* Whether it uses the feature `blocks`. */
+bool tinct_ir_cooperates(const tinct_function *task);
+
+/* What a `shared` counts against the limit: whole words of 8 bytes. */
+static inline uint64_t tinct_ir_shared_size(const tinct_inst *shared)
+{
+    return ((uint64_t)shared->count * tinct_type_size(shared->type) + 7) / 8 * 8;
+}
 
 /* Links the kernel, and raises TINCT_ERROR_COMPILE at the first rule that it breaks. */
 void tinct_ir_verify(tinct_arena *arena, tinct_ir *ir);

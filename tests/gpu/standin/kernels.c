@@ -25,12 +25,13 @@ typedef struct image {
     function functions[MOST_KERNELS];
 } image;
 
-typedef enum state { READY, SHUFFLING, AT_BARRIER, ENDED } state;
+typedef enum state { READY, SHUFFLING, EXCHANGING, VOTING, AT_BARRIER, ENDED } state;
 
 typedef struct fibre {
     ucontext_t context;
     state state;
-    uint32_t offered, lane, received;
+    uint32_t offered, lane, mask;
+    uint64_t received;
 } fibre;
 
 typedef struct grid {
@@ -44,6 +45,7 @@ static _Thread_local struct processor {
     uint32_t block, thread;
     fibre *fibres;
     char *stacks, *shared;
+    bool may_end; /* a thread, while others are at the barrier */
     ucontext_t scheduler;
 } here;
 
@@ -80,11 +82,35 @@ static uint32_t shuffle(uint32_t value, uint32_t lane)
     self->offered = value;
     self->lane = lane;
     switch_fibre(&self->context, &here.scheduler);
+    return (uint32_t)self->received;
+}
+
+static uint64_t meet_lanes(state how, uint32_t mask, uint32_t value, uint32_t lane)
+{
+    fibre *self = &here.fibres[here.thread];
+    REQUIRE(lane < here.grid->function->warp, "there is no lane %u", lane);
+    REQUIRE(mask >> here.thread % 32 & 1, "a thread is not in its own mask");
+    self->state = how;
+    self->mask = mask;
+    self->offered = value;
+    self->lane = lane;
+    swapcontext(&self->context, &here.scheduler);
     return self->received;
 }
 
-static void barrier(void)
+static uint32_t exchange(uint32_t mask, uint32_t value, uint32_t lane)
 {
+    return (uint32_t)meet_lanes(EXCHANGING, mask, value, lane);
+}
+
+static uint64_t ballot(uint32_t mask, bool holds)
+{
+    return meet_lanes(VOTING, mask, holds, 0);
+}
+
+static void barrier(uint32_t may_end)
+{
+    here.may_end = may_end;
     here.fibres[here.thread].state = AT_BARRIER;
     switch_fibre(&here.fibres[here.thread].context, &here.scheduler);
 }
@@ -121,11 +147,13 @@ static void *find_symbol(void *finder, const char *name)
         void *address;
     } own[] = {{"standin_thread", thread_index},  {"standin_block", block_index},
                {"standin_shared", shared_memory}, {"standin_shuffle", shuffle},
-               {"standin_barrier", barrier},      {"standin_is_private", is_private},
+               {"standin_barrier", barrier},      {"standin_exchange", exchange},
+               {"standin_ballot", ballot},        {"standin_is_private", is_private},
                {"__truncdfhf2", double_to_half},  {"__truncsfhf2", single_to_half},
                {"__extendhfsf2", half_to_single}};
     ((image *)finder)->cooperates |=
-        !strcmp(name, "standin_shuffle") || !strcmp(name, "standin_barrier");
+        !strcmp(name, "standin_shuffle") || !strcmp(name, "standin_barrier") ||
+        !strcmp(name, "standin_exchange") || !strcmp(name, "standin_ballot");
     for (size_t k = 0; k < sizeof own / sizeof *own; k++)
         if (strcmp(own[k].name, name) == 0)
             return own[k].address;
@@ -213,6 +241,39 @@ static bool finish_shuffle(fibre *warp, uint32_t size)
     return true;
 }
 
+/* Lets go the lanes of one mask, if all that have not ended have come. */
+static bool finish_meeting(fibre *warp, uint32_t size, uint32_t caller)
+{
+    state how = warp[caller].state;
+    uint64_t present = 0, votes = 0, mask = (uint64_t)warp[caller].mask << (caller & 32);
+    for (uint32_t k = 0; k < size; k++) {
+        if (!(mask >> k & 1) || warp[k].state == ENDED)
+            continue;
+        if (warp[k].state != how || warp[k].mask != warp[caller].mask)
+            return false;
+        present |= (uint64_t)1 << k;
+        votes |= (uint64_t)(warp[k].offered != 0) << k;
+    }
+    for (uint32_t k = 0; k < size; k++) {
+        if (!(present >> k & 1))
+            continue;
+        warp[k].received = how == VOTING                 ? votes
+                           : present >> warp[k].lane & 1 ? warp[warp[k].lane].offered
+                                                         : 0xCDCDCDCD;
+        warp[k].state = READY;
+    }
+    return true;
+}
+
+static bool finish_meetings(fibre *warp, uint32_t size)
+{
+    bool any = false;
+    for (uint32_t k = 0; k < size; k++)
+        any |= (warp[k].state == EXCHANGING || warp[k].state == VOTING) &&
+               finish_meeting(warp, size, k);
+    return any;
+}
+
 /* Runs one warp as far as it can go alone, so that a missing barrier shows. */
 static void run_warp(uint32_t first, uint32_t size)
 {
@@ -224,7 +285,8 @@ static void run_warp(uint32_t first, uint32_t size)
                 switch_fibre(&here.scheduler, &f->context);
             }
         }
-    } while (size == here.grid->function->warp && finish_shuffle(here.fibres + first, size));
+    } while (finish_meetings(here.fibres + first, size) ||
+             (size == here.grid->function->warp && finish_shuffle(here.fibres + first, size)));
 }
 
 static void start_fibre(uint32_t k)
@@ -244,13 +306,16 @@ static void run_fibres(const function *f)
         start_fibre(k);
     for (;;) {
         for (uint32_t first = 0; first < f->block; first += f->warp)
-            run_warp(first, f->block < f->warp ? f->block : f->warp);
-        if (count_in(ENDED, here.fibres, f->block) == f->block)
+            run_warp(first, f->block - first < f->warp ? f->block - first : f->warp);
+        uint32_t ended = count_in(ENDED, here.fibres, f->block);
+        if (ended == f->block)
             return;
-        REQUIRE(count_in(AT_BARRIER, here.fibres, f->block) == f->block,
+        REQUIRE(count_in(AT_BARRIER, here.fibres, f->block) ==
+                    f->block - (here.may_end ? ended : 0),
                 "some threads wait for others that never come");
         for (uint32_t k = 0; k < f->block; k++)
-            here.fibres[k].state = READY;
+            if (here.fibres[k].state == AT_BARRIER)
+                here.fibres[k].state = READY;
     }
 }
 

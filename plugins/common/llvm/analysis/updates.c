@@ -140,7 +140,7 @@ updates *plan_updates(tinct_arena *arena, const tinct_ir *ir, const facts *known
         p.plan->of[at] = (update_plan){false, NO_ACCUMULATOR, NO_COPY};
     list_accesses(&p, ir);
     const access *all = p.accesses.items;
-    if (!all || lends_memory(ir))
+    if (!all || lends_memory(ir) || tinct_ir_cooperates(known->function))
         return p.plan;
     qsort(p.accesses.items, p.accesses.count, sizeof *all, by_tag_then_position);
     for (uint32_t first = 0, end = 0; first < p.accesses.count; first = end) {

@@ -73,12 +73,20 @@ void give_up(lowering *l, gpu_halt why, uint32_t site, LLVMValueRef *values, uin
 /* At the thread's end: passes on to the host why it gave up, if it did. */
 void post_report(lowering *l);
 
+/* blocks.c: the loop over a box that is not empty, and the ops within it. */
+void run_blocks(lowering *l, generator *g);
+LLVMValueRef lower_cooperation(lowering *l, tinct_ref at);
+
 /* grid.c */
 gpu_task_header lower_task(lowering *l, generator *g, uint32_t index);
 
 /* reduce.c. All the block's threads must come to a barrier, and so to reduce_block. */
 LLVMValueRef shared_memory(lowering *l, uint32_t bytes);
 void barrier(lowering *l);
+
+/* LLVM must not move or copy a call that other threads take part in. */
+LLVMValueRef call_together(lowering *l, const char *name, LLVMTypeRef result, LLVMValueRef *args,
+                           uint32_t count);
 
 /* The shared memory that reduce_block needs to apply the accumulators. */
 uint32_t totals_size(const lowering *l, const updates *plan);

@@ -216,7 +216,7 @@ static void run_box(lowering *l, walk w)
     run_points(l, &w, 1);
 }
 
-/* Whole warps on any target. */
+/* Whole warps on any target, unless the program counts on its block. */
 static gpu_task_header plan_grid(const facts *known)
 {
     if (!known->loop)
@@ -228,7 +228,8 @@ static gpu_task_header plan_grid(const facts *known)
     }
     uint32_t block = known->loop->block ? known->loop->block : BLOCK;
     block = block < MOST_BLOCK ? block : MOST_BLOCK;
-    block = ((points < block ? (uint32_t)points : block) + 63) / 64 * 64;
+    if (!tinct_ir_cooperates(known->function))
+        block = ((points < block ? (uint32_t)points : block) + 63) / 64 * 64;
     return (gpu_task_header){block, (uint32_t)((points + block - 1) / block)};
 }
 
@@ -268,7 +269,9 @@ gpu_task_header lower_task(lowering *l, generator *g, uint32_t index)
     LLVMBasicBlockRef skipped = l->abandon;
     l->abandon = new_block(l, "finish");
     check_mailbox(l);
-    if (known->loop)
+    if (tinct_ir_cooperates(known->function))
+        run_blocks(l, g);
+    else if (known->loop)
         run_box(l, w);
     else
         lower_serial_task(l);

@@ -2,9 +2,8 @@
  * atomic for the block. */
 #include "gpu.h"
 
-/* LLVM must not move or copy a call that other threads take part in. */
-static LLVMValueRef call_together(lowering *l, const char *name, LLVMTypeRef result,
-                                  LLVMValueRef *args, uint32_t count)
+LLVMValueRef call_together(lowering *l, const char *name, LLVMTypeRef result, LLVMValueRef *args,
+                           uint32_t count)
 {
     LLVMValueRef call = call_external(l, name, result, args, count, false);
     llvm_add_attribute(LLVMGetCalledValue(call), LLVMAttributeFunctionIndex, "convergent", NULL);

@@ -301,6 +301,7 @@ lower_target gpu_hooks(void)
                           .report = report,
                           .stopped = stopped,
                           .stack_is_full = stack_is_full,
+                          .cooperate = lower_cooperation,
                           .atomic = gpu_atomic};
 }
 

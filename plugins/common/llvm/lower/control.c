@@ -285,6 +285,10 @@ static LLVMValueRef lower_value(lowering *l, tinct_ref at)
     case TINCT_OP_ATOMIC:
     case TINCT_OP_CAS: return lower_atomic(l, at);
     case TINCT_OP_CALL: return lower_call(l, at);
+    case TINCT_OP_SHARED:
+    case TINCT_OP_BARRIER:
+    case TINCT_OP_SHUFFLE:
+    case TINCT_OP_BALLOT: return l->target->cooperate(l, at);
     default: return is_constant(fact_of(l, at)) ? NULL : lower_arithmetic(l, at);
     }
 }

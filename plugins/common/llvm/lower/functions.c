@@ -128,6 +128,10 @@ static void define(lowering *l, uint32_t index)
 lowering *begin_lowering(llvm_unit *unit, const lower_target *target, const void *backend)
 {
     uint32_t count = unit->ir->functions.count;
+    for (uint32_t k = 0; !target->cooperate && k < unit->ir->tasks.count; k++)
+        if (tinct_ir_cooperates(&unit->ir->tasks.items[k]))
+            tinct_raise(unit->arena, TINCT_ERROR_UNSUPPORTED,
+                        "this backend lacks the feature blocks");
     lowering *l = TINCT_NEW(unit->arena, lowering, 1);
     *l = (lowering){.unit = unit,
                     .arena = unit->arena,

@@ -14,7 +14,7 @@ extern "C" {
 /* Changes with anything in this file. */
 #define GPU_CODE_MAGIC "tinctg1"
 
-#define GPU_FEATURES "f16 f64 atomic64 foreign_llvm foreign_asm"
+#define GPU_FEATURES "f16 f64 atomic64 foreign_llvm foreign_asm blocks"
 
 #define GPU_TARGET_SIZE 32
 

@@ -19,11 +19,14 @@ typedef struct gpu_target {
     uint32_t warp; /* threads that can shuffle: 32 or 64 */
 
     /*
-     * LLVM text that defines these. Blocks and grids have one dimension.
+     * LLVM text that defines these. Blocks and grids have one dimension, and nothing waits for
+     * a thread that has ended.
      *
      *   i32  @tinct.thread()                within the block
      *   i32  @tinct.block()
      *   i32  @tinct.shuffle(i32, i32 %lane) convergent: the value that a lane of the warp passes
+     *   i32  @tinct.exchange(i32 %mask, i32, i32 %lane)  the same, for a mask of 32 lanes
+     *   i64  @tinct.ballot(i32 %mask, i1)   convergent: a bit for each lane of the whole warp
      *   void @tinct.barrier()               convergent; also orders the block's shared memory
      *   ptr  @tinct.shared(ptr addrspace(3))
      *   void @tinct.fence()                 sequentially consistent, for the whole device

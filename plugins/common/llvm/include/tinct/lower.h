@@ -34,6 +34,9 @@ typedef struct lower_target {
     /* An i1: whether one more call could overflow the stack. */
     LLVMValueRef (*stack_is_full)(lowering *l);
 
+    /* Optional: the ops of the feature `blocks`. */
+    LLVMValueRef (*cooperate)(lowering *l, tinct_ref at);
+
     /* Optional: an atomic update of a scalar. It gives the old value, or NULL to decline. */
     LLVMValueRef (*atomic)(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                            LLVMValueRef operand);
