@@ -124,9 +124,8 @@ value find_attribute(evaluator *ev, value base, const char *name)
 /* Whether a name is one of Taichi's that Tinct lacks, and not a mistake. */
 static bool is_unsupported(evaluator *ev, value base, const char *name)
 {
-    static const char in_module[] =
-        " ArgPack GUI algorithms aot argpack experimental global_thread_idx graph linalg profiler "
-        "reset simt sparse_matrix_builder tools ui ";
+    static const char in_module[] = " ArgPack GUI algorithms aot argpack experimental graph linalg "
+                                    "profiler reset sparse_matrix_builder tools ui ";
     static const char of_objects[] = " from_numpy from_torch to_numpy to_torch ";
     const char *word = tinct_format(ev->arena, " %s ", name);
     if (base.kind == VALUE_NAMESPACE)

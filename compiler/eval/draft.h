@@ -26,6 +26,12 @@ typedef struct loop_options {
     uint32_t threads, block;
 } loop_options;
 
+/* What ti.simt must know of the open parallel loop. */
+typedef struct block_use {
+    uint32_t shared_bytes;
+    bool skips; /* it has had a `continue` */
+} block_use;
+
 typedef struct draft {
     const kernel_variant *variant;
     tinct_ir ir;
@@ -44,6 +50,7 @@ typedef struct draft {
     value visited;          /* the item of the outermost loop over an object; or absent */
     iteration iteration;
     struct sparse_state *sparse; /* NULL until it is needed */
+    block_use block_use;
     random_stream serial_random, parallel_random;
     uint32_t draws;              /* from those, so far */
     struct real_functions *real; /* NULL until one is called */

@@ -196,6 +196,7 @@ static void emit_parallel(evaluator *ev, const node *statement, box *points, loo
     out->parallel = emit_inst(ev, parallel, bounds, 2 * points->ndim).ref;
     out->parallel_count++;
     out->parallel_random = (random_stream){0};
+    out->block_use = (block_use){0};
     value *index = TINCT_NEW(ev->arena, value, points->ndim);
     for (uint32_t k = 0; k < points->ndim; k++)
         index[k] = points->index[points->order[k]] =
@@ -306,6 +307,7 @@ flow execute_jump(evaluator *ev, const node *statement)
     if (breaks && nearest->stopped.kind)
         write_value(ev, nearest->stopped, make_bool(true));
     nearest->has_break |= breaks;
+    ev->draft->block_use.skips |= nearest->kind == LOOP_PARALLEL;
     emit_plain(ev, breaks ? TINCT_OP_BREAK : continue_op(nearest), TINCT_VOID);
     return FLOW_NEXT;
 }

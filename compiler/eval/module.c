@@ -57,6 +57,7 @@ static const struct {
     {"quant.", "<prelude>/quant.py"},
     {"ti.", "<prelude>/texture.py"},
     {"ti.", "<prelude>/mesh.py"},
+    {"ti.", "<prelude>/simt.py"},
     {"ti.types.", "<prelude>/texture_types.py"},
 };
 

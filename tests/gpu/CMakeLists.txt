@@ -70,6 +70,12 @@ function(add_backend_tests name)
     add_hosted_test(${name}_sparse ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider
         ${PROJECT_SOURCE_DIR}/tests/sparse --tinct ${tinct} --backend hosted-${name}
         -k "nested or test_lists or life or shared or (wrap and 8) or headroom")
+    set(language ${PROJECT_SOURCE_DIR}/tests/language)
+    add_hosted_test(${name}_language ${TINCT_PYTEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+        ${language}/test_blocks.py ${language}/test_external.py ${language}/test_meshes.py
+        ${language}/test_real_functions.py ${language}/test_textures.py
+        --tinct ${tinct} --backend hosted-${name}
+        -k "test_blocks or test_assembly or keyed or (gather and True) or (shape1 and repeat) or (131 and (references or compound))")
     add_hosted_test(${name}_halo sh ${scripts}/halo.sh $<TARGET_FILE:halo>
         ${PROJECT_SOURCE_DIR}/examples hosted-${name})
     if(TARGET differential)

@@ -34,6 +34,7 @@ class Runner:
     def command(self, *arguments):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("TINCT_")}
         environment["TINCT_CACHE_DIR"] = str(self.folder / "cache")
+        environment["TINCT_PLUGIN_PATH"] = os.environ.get("TINCT_PLUGIN_PATH", "")
         environment["TINCT_CONFIG"] = "config.json"
         command = [self.program, *arguments]
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300)

@@ -76,8 +76,7 @@ def test_the_maths_library_from_a_cache_and_a_bundle(on_host):
     for _ in range(2):
         on_host.check(source, "run", expect={"x": x}, tolerance=1e-15)
 
-    export = [on_host.program, "export", "--backend", on_host.backend, "-o", "m.tinct", "module.py"]
-    subprocess.run(export, cwd=on_host.folder, check=True, env={"PATH": "/usr/bin", "TINCT_CACHE_DIR": "cache"})
+    assert on_host.command("export", "--backend", on_host.backend, "-o", "m.tinct", "module.py").returncode == 0
     assert float(on_host.execute(source, "m.tinct", "run").stdout) == pytest.approx(math.erf(1), rel=1e-15)
     allow(on_host, allow_libraries=[])
     assert "has not allowed the library" in on_host.execute(source, "m.tinct", "run").stderr

@@ -1,7 +1,6 @@
 """@ti.real_func."""
 
 import math
-import subprocess
 
 import numpy as np
 import pytest
@@ -196,8 +195,7 @@ def test_a_body_is_compiled_once(tinct):
             return sum([wave(x + k) for k in range(8)])
     """
     assert float(tinct.output(source, "run(1)")[0]) == pytest.approx(sum(math.sin(1 + k) for k in range(8)), abs=1e-5)
-    command = [tinct.program, "compile", "--emit", "ir", "module.py"]
-    ir = subprocess.check_output(command, cwd=tinct.folder, text=True)
+    ir = tinct.command("compile", "--emit", "ir", "module.py").stdout
     assert (ir.count(" sin "), ir.count(" call "), ir.count("seed")) == (1, 8, 0)
 
 
