@@ -40,10 +40,14 @@ static int slot_of(const writer *w, const variable *v)
 static void write_declaration(author *a)
 {
     writer *w = &a->w;
-    int slot = below(w, PALETTE);
+    bool is_feature = w->has_features && w->variable_count && !one_in(w, 4);
+    int slot = is_feature ? 1 : below(w, PALETTE);
     const char *name = new_name(a);
     SAY(w, "%s = ", name);
-    write_value(w, slot, below(w, 3));
+    if (is_feature)
+        write_feature(w);
+    else
+        write_value(w, slot, below(w, 3));
     declare(w, (variable){name, w->palette[slot], false});
 }
 
@@ -218,7 +222,9 @@ static void write_statement(author *a, int indent, bool in_loop)
     bool may_nest = --a->budget > 0 && indent < 5;
     int choice = below(w, may_nest ? 20 : 11);
     begin_line(w, indent);
-    if (choice < 4)
+    if (w->has_features && one_in(w, 4))
+        write_declaration(a);
+    else if (choice < 4)
         write_assignment(a);
     else if (choice < 7)
         write_store(w);
@@ -274,6 +280,8 @@ static void write_kernel(author *a)
     writer *w = &a->w;
     SAY(w, "\n\n@ti.kernel\n" KERNEL_MARK "n: ti.i32, u: ti.i32, x: ti.types.ndarray(), "
            "y: ti.types.ndarray()):\n    shared = result[None]\n");
+    if (w->has_features)
+        SAY(w, "    ti.loop_config(block_dim=%d)\n", 1 + below(w, 100));
     write_header(w);
     for (int k = 0; k < 2; k++) {
         begin_line(w, 2);
@@ -377,6 +385,9 @@ sample generate(tinct_arena *arena, uint64_t seed)
     a.budget = 1 + below(w, 7);
     SAY(w, "%s", preamble);
     write_fields(&a);
+    w->has_features = one_in(w, 8);
+    if (w->has_features)
+        write_definitions(w);
     write_kernel(&a);
     sample made = {.source = w->text.chars};
     bool aliased = one_in(w, 2); /* in all calls alike, which then share one compilation */

@@ -25,9 +25,10 @@ typedef struct writer {
     uint64_t random;
     tinct_type palette[PALETTE]; /* the first is i32 */
     int rank, shape[3], cells;
-    const char *own;  /* the iteration's index, such as "i, j" */
-    const char *flat; /* the same as one number */
-    bool may_fault;   /* some indices are left unguarded */
+    const char *own;   /* the iteration's index, such as "i, j" */
+    const char *flat;  /* the same as one number */
+    bool may_fault;    /* some indices are left unguarded */
+    bool has_features; /* the module has what write_definitions writes */
     variable variables[MAX_VARIABLES];
     int variable_count;
 } writer;
@@ -46,5 +47,9 @@ void write_value(writer *w, int slot, int depth);
 void write_condition(writer *w, int depth);
 void write_index(writer *w, int bound, int depth);
 void write_linear(writer *w);
+
+/* features.c. A feature is an expression of the second slot's type. */
+void write_definitions(writer *w);
+void write_feature(writer *w);
 
 #endif
