@@ -80,6 +80,9 @@ class Definition(Described):
         self._place = f"{code.co_filename}:{code.co_firstlineno}"
         if code.co_flags & _VARIADIC or code.co_kwonlyargcount or code.co_posonlyargcount:
             raise TaichiSyntaxError(f"{self._place}: a ti.{decorator} takes only plain parameters")
+        for name in self._parameters[self._is_method() :]:
+            if name not in inner.__annotations__ and decorator not in ("func", "pyfunc"):
+                raise TaichiSyntaxError(f"{self._place}: the parameter '{name}' of a {decorator} needs an annotation")
         written = {name: self._evaluate(name, each) for name, each in inner.__annotations__.items()}
         self._written = {name: each for name, each in written.items() if each is not None}
 
@@ -153,9 +156,6 @@ class KernelDefinition(Definition):
         self._kernels: dict[Runtime, object] = {}
         self._derivatives: dict[str, Kernel] = {}
         self._memories: dict[Runtime, set[object]] = {}
-        for name in self._parameters[self._is_method() :]:
-            if name not in self._function.__annotations__:
-                raise TaichiSyntaxError(f"{self._place}: the parameter '{name}' of a kernel needs an annotation")
 
     def kernel_in(self, runtime: Runtime) -> object:
         if runtime not in self._kernels:

@@ -63,7 +63,8 @@ def test_votes_and_sums_of_a_block(gpu, rng):
                 total[None] += x[i]
                 for k in range(3):
                     holds = x[i] >= 4 * k
-                    out[i, k] = [block.sync_count_nonzero(holds), block.sync_any_nonzero(holds), block.sync_all_nonzero(holds), own[0]]
+                    some, every = block.sync_any_nonzero(holds), block.sync_all_nonzero(holds)
+                    out[i, k] = [block.sync_count_nonzero(holds), some, every, own[0]]
     """
     x = rng.integers(0, 8, 250, dtype=np.int32)
     blocks = [x[i // 100 * 100 :][:100] for i in range(250)]

@@ -83,8 +83,31 @@ def test_a_mesh_from_numpy_and_its_gradient(reorder):
         for f in faces:
             energy[None] += stretch(f.verts[0], f.verts[1])
 
-    measure(mesh.faces)
+    with ti.ad.Tape(energy):
+        measure(mesh.faces)
     spans = x[rows[:, 0]] - x[rows[:, 1]]
     assert energy[None] == pytest.approx(np.sum(spans**2), rel=1e-5)
+    slopes = np.zeros_like(x)
+    np.add.at(slopes, rows[:, :2], 2 * np.stack([spans, -spans], axis=1))
+    assert np.allclose(mesh.verts.x.grad.to_numpy(), slopes, atol=1e-4)
     assert np.array_equal(mesh.verts.x.to_numpy(), x)
     assert len(mesh.faces) == 50 and [v.id for v in mesh.faces[9].verts] == list(rows[9])
+
+
+def test_blocks_compile_only_for_a_gpu():
+    @ti.kernel
+    def reverse(a: ti.types.ndarray(), wait: ti.template()):
+        ti.loop_config(block_dim=4)
+        for i in a:
+            a[i] = ti.simt.block.thread_idx()
+            if ti.static(wait):
+                cells = ti.simt.block.SharedArray((4,), ti.i32)
+                cells[a[i]] = i
+                ti.simt.block.sync()
+                a[i] = cells[3 - a[i]]
+
+    a = np.zeros(10, np.int32)
+    reverse(a, False)
+    assert np.array_equal(a, np.arange(10) % 4)
+    with pytest.raises(Exception, match="needs the feature blocks, which the backend cpu lacks"):
+        reverse(a, True)
