@@ -18,6 +18,7 @@ typedef struct mesh {
     tinct_arena *arena;
     uint32_t top; /* MESH_FACES or MESH_CELLS */
     int32_t counts[MESH_KINDS];
+    const int32_t *corners;                          /* the vertices of each top element */
     mesh_relation relations[MESH_KINDS][MESH_KINDS]; /* those that have been needed */
 } mesh;
 

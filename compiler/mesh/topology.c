@@ -48,8 +48,7 @@ typedef struct use {
 
 static int32_t corner_of(const mesh *m, const parts *kind, int32_t slot, int32_t k)
 {
-    const mesh_relation *verts = &m->relations[m->top][MESH_VERTS];
-    return verts->items[verts->starts[slot / kind->count] + kind->corners[slot % kind->count][k]];
+    return m->corners[slot / kind->count * (m->top + 1) + kind->corners[slot % kind->count][k]];
 }
 
 /* A stable counting sort by each vertex, from the last. */
@@ -82,14 +81,14 @@ static use *sort_uses(const mesh *m, const parts *kind, int32_t count)
 static const use *find_parts(mesh *m, const parts *kind)
 {
     uint32_t found = kind->size - 1;
-    mesh_relation *down = &m->relations[m->top][found];
-    *down = new_regular(m, m->counts[m->top], kind->count);
-    int32_t total = down->starts[m->counts[m->top]], count = 0;
+    mesh_relation down = m->relations[m->top][found] =
+        new_regular(m, m->counts[m->top], kind->count);
+    int32_t total = m->counts[m->top] * kind->count, count = 0;
     use *uses = sort_uses(m, kind, total);
     for (int32_t k = 0; k < total; k++) {
         if (!count || memcmp(uses[k].verts, uses[count - 1].verts, sizeof uses->verts) != 0)
             uses[count++] = uses[k];
-        down->items[uses[k].slot] = count - 1;
+        down.items[uses[k].slot] = count - 1;
     }
     m->counts[found] = count;
     mesh_relation verts = m->relations[found][MESH_VERTS] = new_regular(m, count, kind->size);
@@ -145,6 +144,7 @@ mesh *mesh_create(tinct_arena *arena, uint32_t top, const int64_t *indices, int6
         verts.items[k] = (int32_t)indices[k];
         vertex_count = indices[k] < vertex_count ? vertex_count : indices[k] + 1;
     }
+    m->corners = verts.items;
     m->counts[MESH_VERTS] = (int32_t)vertex_count;
     m->counts[top] = (int32_t)count;
     find_parts(m, top == MESH_FACES ? &triangle_edges : &cell_edges);

@@ -33,11 +33,6 @@ def _range_of(dtype: type) -> tuple[int, int]:
     return (-count // 2, count // 2 - 1) if ti._is_signed(dtype) else (0, count - 1)
 
 
-def _mix(a: object, b: object, weight: float) -> object:
-    """Exactly `a` with no weight, even beside an infinity."""
-    return ti.select(weight == 0, a, a * (1 - weight) + b * weight)
-
-
 @ti.func
 def _copy_in(texture: ti.template(), source: ti.template()):
     for index in ti.grouped(ti.ndrange(*texture.shape)):
@@ -90,16 +85,19 @@ class Texture:
         if ti._is_float(ti._dtype(lod)):
             raise TypeError("fetch takes an integer as its level")
         assert (lod >= 0) & (lod < self.mip_levels), f"level {lod} is out of range for a texture of {self.mip_levels}"
-        return self._decode(self.texels[self._locate(index, lod)])
+        is_float = self._is_fraction or ti._is_float(self._dtype)
+        dtype = ti.f32 if is_float else ti.i32 if ti._is_signed(self._dtype) else ti.u32
+        return self._decode(self.texels[self._locate(index, lod)], dtype)
 
     def sample_lod(self, uv: object, lod: float) -> object:
         uv = [self._fold(ti.cast(u, ti.f32)) for u in self._coordinates(uv)]
         last = self.mip_levels - 1
         if not last or (_is_constant(lod) and (lod % 1 == 0 or not 0 < lod < last)):
-            return self._sample(uv, int(min(max(lod, 0), last)) if last else 0)
+            return self._decode(self._sample(uv, int(min(max(lod, 0), last)) if last else 0), ti.f32)
         lod = ti.min(ti.max(ti.cast(lod, ti.f32), 0), last)
         level = ti.cast(lod, ti.i32)
-        return _mix(self._sample(uv, level), self._sample(uv, ti.min(level + 1, last)), lod - level)
+        fine, coarse = self._sample(uv, level), self._sample(uv, ti.min(level + 1, last))
+        return self._decode(self._mix(fine, coarse, lod - level), ti.f32)
 
     def __domain__(self) -> object:
         return ti.ndrange(*self.shape)
@@ -127,10 +125,8 @@ class Texture:
 
     # Formats.
 
-    def _decode(self, texel: object) -> object:
-        is_float = self._is_fraction or ti._is_float(self._dtype)
-        dtype = ti.f32 if is_float else ti.i32 if ti._is_signed(self._dtype) else ti.u32
-        channels = [ti.cast(number, dtype) for number in _items(texel)]
+    def _decode(self, channels: object, dtype: type) -> object:
+        channels = [ti.cast(number, dtype) for number in _items(channels)]
         if self._is_fraction:
             channels = [number / _range_of(self._dtype)[1] for number in channels]
         return ti.Vector(channels + [0, 0, 0, 1][self._channels :], dtype)
@@ -152,7 +148,13 @@ class Texture:
         numbers = [ti.cast(n if is_raw else self._encode(n), self._dtype) for n in numbers[: self._channels]]
         self.texels[at] = ti.Vector(numbers) if self._channels > 1 else numbers[0]
 
-    # Filtering.
+    # Filtering, of the channels as they are stored.
+
+    def _mix(self, a: object, b: object, weight: float) -> object:
+        """Exactly `a` with no weight, even beside an infinity."""
+        if ti._is_float(self._dtype):
+            return ti.select(weight == 0, a, a * (1 - weight) + b * weight)
+        return a + (b - a) * weight
 
     def _fold(self, u: float) -> float:
         """Into the range from 0 to 1."""
@@ -174,21 +176,21 @@ class Texture:
 
     def _blend(self, start: int, taps: list, index: list) -> object:
         if not taps:
-            return ti.cast(self._decode(self.texels[[index[0] + start, *index[1:]]]), ti.f32)
+            return ti.cast(self.texels[[index[0] + start, *index[1:]]], ti.f32)
         first, second, weight = taps[0]
-        return _mix(
+        return self._mix(
             self._blend(start, taps[1:], [*index, first]), self._blend(start, taps[1:], [*index, second]), weight
         )
 
     def _sample(self, uv: list, level: int) -> object:
         taps = [self._taps(uv[k] * extent - 0.5, extent) for k, extent in enumerate(self._shape_of(level))]
-        return ti.cast(self._blend(self._start_of(level), taps, []), ti.f32)
+        return self._blend(self._start_of(level), taps, [])
 
     def _shrunk(self, index: object, level: int) -> object:
         """The level before this one, filtered at the centre of a texel of this one."""
         small, large = self._shape_of(level), self._shape_of(level - 1)
         taps = [self._taps((index[k] + 0.5) * (large[k] / small[k]) - 0.5, large[k]) for k in range(self.num_dims)]
-        return self._blend(self._starts[level - 1], taps, [])
+        return self._decode(self._blend(self._starts[level - 1], taps, []), ti.f32)
 
 
 class _Level:

@@ -184,6 +184,35 @@ def test_templates_methods_and_shared_fields(tinct):
     assert tinct.output(source, "run(b)") == ["3.000000 4950.000000 2475.000000 225.000000"]
 
 
+def test_sparse_fields_and_references_to_them(tinct):
+    source = """
+        x = ti.field(ti.i32)
+        ti.root.pointer(ti.i, 50).dense(ti.i, 4).place(x)
+
+        @ti.real_func
+        def add(to: ti.ref(int), n: int):
+            to += n
+
+        @ti.real_func
+        def spread(i: int):
+            if i < 200:
+                add(x[i], 1)
+                x[i] += 10
+                spread(2 * i)
+
+        @ti.kernel
+        def run() -> ti.math.ivec2:
+            for i in range(1, 4):
+                spread(i)
+            found = ti.math.ivec2(0)
+            for i in x:
+                found += [1, i * x[i]]
+            return found
+    """
+    cells = [i << k for i in (1, 2, 3) for k in range(8) if i << k < 200]
+    assert tinct.output(source, "run") == [str([4 * len({i // 4 for i in cells}), 11 * sum(cells)])]
+
+
 def test_a_body_is_compiled_once(tinct):
     source = """
         @ti.real_func

@@ -114,6 +114,22 @@ def test_formats_round_and_saturate(tinct, rng, given):
     tinct.check(source, "run", given={"x": x}, expect={"out": out}, tolerance=1e-7)
 
 
+def test_bytes_are_filtered_as_fractions(tinct, rng):
+    source = """
+        tex = ti.Texture(ti.Format.rgb8, (7, 6), wrap="mirror")
+        uv = ti.Vector.field(2, ti.f32, 35)
+        out = ti.Vector.field(4, ti.f32, 35)
+
+        @ti.kernel
+        def run():
+            for i in uv:
+                out[i] = tex.sample_lod(uv[i], i)
+    """
+    texels, uv = rng.integers(0, 256, (7, 6, 3), dtype=np.uint8), rng.uniform(-1, 2, (35, 2)).astype(np.float32)
+    out = np.hstack([sample(texels / 255, uv.astype(float), "mirror"), np.ones((35, 1))])
+    tinct.check(source, "run", given={"tex.texels": texels, "uv": uv}, expect={"out": out}, tolerance=1e-5)
+
+
 def test_copying_in_and_levels_apart(tinct):
     source = """
         tex = ti.Texture(ti.Format.r8, (4, 2), mip_levels=3)

@@ -49,6 +49,5 @@ int main(int argc, char **argv)
                   generate(argv, &input, &error);
     if (failed)
         fputs(error.message, stderr);
-    tinct_arena_free(&arena);
-    return failed;
+    _exit(failed); /* taking LLVM down would only waste time */
 }
