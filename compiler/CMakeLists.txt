@@ -14,7 +14,8 @@ add_library(tinct_compiler STATIC
     eval/module.c eval/number.c eval/operator.c eval/place.c eval/python.c eval/random.c
     eval/scalar.c eval/sequence.c eval/statement.c eval/tensor.c eval/types.c eval/value.c
     eval/declared.c eval/spelling.c
-    eval/external.c eval/simt.c eval/mesh.c eval/outline.c eval/real.c mesh/patches.c mesh/topology.c
+    eval/external.c eval/simt.c eval/texture.c
+    eval/mesh.c eval/outline.c eval/real.c mesh/patches.c mesh/topology.c
     eval/derivatives.c eval/shadows.c
     eval/host.c layout/data.c layout/layout.c layout/pools.c layout/survey.c
     sparse/accessors.c sparse/activate.c sparse/cells.c sparse/lookup.c sparse/loops.c

@@ -10,7 +10,8 @@ const builtin *find_builtin(const char *prefix, const char *name)
         lang_builtins,       python_builtins,    tensor_builtins,   type_builtins,
         math_builtins,       container_builtins, field_builtins,    definition_builtins,
         sparse_builtins,     allocator_builtins, quant_builtins,    shadow_builtins,
-        derivative_builtins, mesh_builtins,      external_builtins, simt_builtins};
+        derivative_builtins, mesh_builtins,      external_builtins, simt_builtins,
+        texture_builtins};
     size_t skipped = strlen(prefix);
     const char *first = skipped ? prefix : name;
     for (size_t k = 0; k < TINCT_COUNT(tables); k++)

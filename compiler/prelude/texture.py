@@ -87,7 +87,7 @@ class Texture:
         assert (lod >= 0) & (lod < self.mip_levels), f"level {lod} is out of range for a texture of {self.mip_levels}"
         is_float = self._is_fraction or ti._is_float(self._dtype)
         dtype = ti.f32 if is_float else ti.i32 if ti._is_signed(self._dtype) else ti.u32
-        return self._decode(self.texels[self._locate(index, lod)], dtype)
+        return self._decode(self._read(self._locate(index, lod)), dtype)
 
     def sample_lod(self, uv: object, lod: float) -> object:
         uv = [self._fold(ti.cast(u, ti.f32)) for u in self._coordinates(uv)]
@@ -124,6 +124,15 @@ class Texture:
         return [index[0] + self._start_of(level), *index[1:]]
 
     # Formats.
+
+    def _read(self, at: list) -> object:
+        word, bits = ti._word(self.texels, at), ti._bits(self._dtype)
+        if word is None:
+            return self.texels[at]
+        word = ti.cast(word, ti.i32)
+        if ti._is_signed(self._dtype):
+            return ti.Vector([word << (32 - bits * (k + 1)) >> (32 - bits) for k in range(self._channels)])
+        return ti.Vector([word >> (bits * k) & (2**bits - 1) for k in range(self._channels)])
 
     def _decode(self, channels: object, dtype: type) -> object:
         channels = [ti.cast(number, dtype) for number in _items(channels)]
@@ -176,7 +185,7 @@ class Texture:
 
     def _blend(self, start: int, taps: list, index: list) -> object:
         if not taps:
-            return ti.cast(self.texels[[index[0] + start, *index[1:]]], ti.f32)
+            return ti.cast(self._read([index[0] + start, *index[1:]]), ti.f32)
         first, second, weight = taps[0]
         return self._mix(
             self._blend(start, taps[1:], [*index, first]), self._blend(start, taps[1:], [*index, second]), weight
