@@ -72,11 +72,13 @@ static value read_beside(evaluator *ev, const function *of, const char *name)
     int folder = slash && *name != '/' ? (int)(slash + 1 - own) : 0;
     const char *path = tinct_format(ev->arena, "%.*s%s", folder, own, name);
     size_t size = 0;
-    char *bytes = core->read_source ? core->read_source(core->user, path, &size) : NULL;
-    if (!bytes)
-        fail_with(ev, ERROR_VALUE, "cannot read %s, or it is larger than 64 MiB", path);
-    value contents = {.kind = VALUE_STRING, .text = bytes, .size = (uint32_t)size};
+    char *bytes = NULL;
     tinct_error error;
+    if (core->read_source)
+        check_service(ev, core->read_source(core->user, path, &bytes, &size, &error), &error);
+    if (!bytes)
+        fail_with(ev, ERROR_VALUE, "cannot read %s", path);
+    value contents = {.kind = VALUE_STRING, .text = bytes, .size = (uint32_t)size};
     tinct_status status = run_protected(ev, copy_file, &contents, &error);
     free(bytes);
     check_service(ev, status, &error);
@@ -219,12 +221,16 @@ value call_external(evaluator *ev, const function *callee, const value *values)
             append_item(ev, operands, array_memory(ev, values[k]));
         } else {
             check_reference(ev, callee, k, values[k]);
+            if (ev->draft->deriving)
+                fail_unsupported(
+                    ev, "a derivative of a kernel that gives an external function a ti.ref");
             copies[k] = declare_in_memory(ev, values[k]);
             append_item(ev, operands,
                         (value){.kind = VALUE_SCALAR, .ref = copies[k].group->storage});
         }
     }
     tinct_inst call = {.op = TINCT_OP_CALL, .type = of->code.result, .index = of->number};
+    call.site = add_site(ev, SITE_ASSERT, "an external function failed"); /* for its line */
     value result = emit_inst(ev, call, operands.group->items, operands.group->count);
     for (uint32_t k = 0; k < parameters->count; k++)
         if (copies[k].kind)

@@ -74,6 +74,13 @@ CONTEXTS = {
     "def collatz(": "SAMPLE\nassert highest() == 250504 and steps[26] == 111",
     "def share_area(": "SAMPLE\nassert share_area() == 2",
     "def floor(tex": "SAMPLE\nfloor(checks)\nassert 0 < picture.to_numpy().mean() < 1",
+    "def swap(x": "SAMPLE\n@ti.kernel\ndef both() -> ti.u32:\n    return swap(twice(21))\nassert both() == 42 << 24",
+    "def sum_blocks(": """
+import pytest
+with pytest.raises(Exception, match="needs the feature blocks"):  # which is the last thing that can go wrong
+    SAMPLE
+    sum_blocks()
+""",
     "scale(a[:, ::2]": "SAMPLE\nassert a.sum() == 48",
     "def scale(by: ti.f32)": "SAMPLE\nx.fill(1)\nassert scale(2) == 2000",
     "y[j, i + 1] += 1": """

@@ -211,3 +211,30 @@ def test_bad_declarations(on_host, options, signature, message):
     allow(on_host, allow_libraries=["libm.so.6", "libabsent.so"])
     source = f"\n@ti.external({options})\ndef {signature}: ...\n@ti.kernel\ndef run(): getpid(1)"
     assert message in on_host.error(source, "run")
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        ("y[i] = erff(x[i])", "module.py:10: a derivative cannot pass through this call"),
+        ("y[i] = modff(0.5, x[i])", "gives an external function a ti.ref is not supported"),
+        ("y[i] = x[i] * erff(i)", None),
+    ],
+)
+def test_a_gradient_is_right_or_refused(on_host, use, message):
+    allow(on_host, allow_libraries="libm.so.6")
+    source = f"""
+        x, y = ti.field(float, 5, needs_grad=True), ti.field(float, 5, needs_grad=True)
+        y.grad.fill(1)
+        @ti.external(library="libm.so.6")
+        def erff(x: float) -> float: ...
+        @ti.external(library="libm.so.6")
+        def modff(x: float, whole: ti.ref(float)) -> float: ...
+        @ti.kernel
+        def run():
+            for i in x: {use}
+    """
+    if message:
+        assert message in on_host.error(source, "run.grad")
+    else:
+        on_host.check(source, "run.grad", expect={"x.grad": [math.erf(i) for i in range(5)]}, tolerance=1e-6)
