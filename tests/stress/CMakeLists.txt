@@ -7,7 +7,7 @@ add_executable(stress_flat flat.c resources.c)
 add_executable(stress_threads threads.c)
 
 set(environment TINCT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
-    GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+    GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1)
 foreach(name allocations flat threads)
     set_target_properties(stress_${name} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -9,7 +9,7 @@ typedef struct resources {
     long threads, descriptors;
 } resources;
 
-/* The heap's figure is exact only with GLIBC_TUNABLES=glibc.malloc.tcache_count=0. */
+/* The heap's figure is exact only with the GLIBC_TUNABLES that CMakeLists.txt sets. */
 resources resources_held(void);
 
 /* Lets `allowed` more requests succeed, on any thread, and refuses the `count` that follow. A
