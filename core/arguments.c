@@ -216,7 +216,10 @@ static tinct_status field_from_constant(tinct_kernel *self, uint32_t k, uint32_t
     for (uint32_t at = 0; at < self->module->fields.count; at++) {
         tinct_array *field = self->module->fields.items[at];
         uint32_t number;
-        if (!field_constant(field, &number) && number == constant) {
+        tinct_status status = field_constant(field, &number);
+        if (status == TINCT_ERROR_MEMORY)
+            return status;
+        if (!status && number == constant) {
             *value = tinct_of_array(field);
             return TINCT_OK;
         }

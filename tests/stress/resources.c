@@ -29,6 +29,16 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizers' own name */
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
 
+/* LeakSanitizer excuses the loader by who calls malloc, which is now always this file. The tests
+ * that use it count leaks themselves. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+REPLACEMENT int __lsan_is_turned_off(void);
+REPLACEMENT int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 static atomic_long requests, first_refused, refusals, mapped;
 static _Thread_local bool exempt;
 
