@@ -36,12 +36,20 @@ static fenv_t enter_default_arithmetic(void)
     return hosts;
 }
 
+static void leave_default_arithmetic(const fenv_t *hosts)
+{
+#ifdef __x86_64__
+    __asm__ volatile("emms"); /* GCC 12 can spill to an MMX register and leave the x87 unusable */
+#endif
+    (void)fesetenv(hosts);
+}
+
 static void work_for_host(void *user, uint32_t k)
 {
     const running *run = user;
     fenv_t hosts = enter_default_arithmetic();
     run->work(run->data, k);
-    (void)fesetenv(&hosts);
+    leave_default_arithmetic(&hosts);
 }
 
 static void spread(void *user, uint32_t count, void (*work)(void *data, uint32_t k), void *data)
@@ -85,7 +93,7 @@ static tinct_status launch(tinct_device *device, tinct_program *program,
 
     fenv_t hosts = enter_default_arithmetic();
     int outcome = tk_run(state, program->kernel);
-    (void)fesetenv(&hosts);
+    leave_default_arithmetic(&hosts);
     state->user = NULL;
     if (outcome != TK_RUNNING)
         return report(state, outcome, request->origin, error);
