@@ -48,8 +48,9 @@ typedef struct copy_header {
 typedef struct task_header {
     uint32_t axes; /* 0 if it is serial */
     uint32_t lane_axis, lanes;
-    uint32_t threads;   /* 0 for no limit */
-    uint32_t step_cost; /* an estimate, in instructions */
+    uint32_t threads;      /* 0 for no limit */
+    uint32_t step_cost;    /* an estimate, in instructions */
+    uint32_t fewest_seats; /* that beat one seat if they have no copies, and so need atomics */
     uint32_t copy_count;
     copy_header copies[TASK_COPIES];
 } task_header;

@@ -84,6 +84,8 @@ bool plan_copies(tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t
         plan->sizes[k] = copy->required || pays ? size : 0;
         total += aligned_size(plan->sizes[k]);
     }
+    if (!total && seats < plan->task->fewest_seats && !device->always_shares)
+        return false;
     for (uint32_t k = 1; k < seats && total; k++)
         if (!reserve_space(&device->seats[k].copies, total))
             return false;

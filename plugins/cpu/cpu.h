@@ -118,7 +118,7 @@ typedef struct copy_plan {
     uint64_t starts[TASK_COPIES], sizes[TASK_COPIES];
 } copy_plan;
 
-/* False if there is no memory for them. */
+/* False if there is no memory for them, or if none pays and one seat would be faster. */
 bool plan_copies(tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t cost);
 void begin_copies(const copy_plan *plan, seat *self, uint32_t seats);
 void merge_copies(tinct_device *device, const copy_plan *plan, uint32_t seats);

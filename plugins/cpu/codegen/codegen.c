@@ -50,6 +50,7 @@ static task_header describe(const tinct_ir *ir, const facts *known, const update
                           .lanes = known->lanes,
                           .threads = known->loop->threads,
                           .step_cost = estimate_cost(known),
+                          .fewest_seats = fewest_seats(known, plan),
                           .copy_count = plan->copies.count};
     for (uint32_t k = 0; k < plan->copies.count; k++) {
         private_copy copy = plan->copies.items[k];

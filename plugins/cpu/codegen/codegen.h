@@ -43,6 +43,7 @@ const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
 
 /* Roughly how many instructions one step takes. */
 uint32_t estimate_cost(const facts *known);
+uint32_t fewest_seats(const facts *known, const updates *plan); /* see task_header */
 
 /* Up to this size a buffer is always worth a copy, which saves compiling the atomics. */
 enum { SMALL_BUFFER = 512 << 10 };

@@ -46,19 +46,44 @@ static double inst_cost(const facts *known, tinct_ref at)
     return is_slow ? 10 * registers : registers;
 }
 
+/* What a step costs where it scatters with plain updates. A call in a branch is taken to be rare,
+ * as the activation of a sparse cell is. */
+static double usual_cost(const facts *known, const updates *plan, tinct_ref at)
+{
+    (void)plan;
+    bool is_rare = known->function->body.items[at].op == TINCT_OP_CALL && known->of[at].depth;
+    return is_rare ? 0 : inst_cost(known, at);
+}
+
+/* The same with atomics, each of which takes about 4 ns more. */
+static double atomic_cost(const facts *known, const updates *plan, tinct_ref at)
+{
+    bool scatters = plan->of[at].copy != NO_COPY && plan->of[at].accumulator == NO_ACCUMULATOR;
+    return usual_cost(known, plan, at) + (scatters ? 20.0 * known->lanes : 0);
+}
+
+static double full_cost(const facts *known, const updates *plan, tinct_ref at)
+{
+    (void)plan;
+    return inst_cost(known, at);
+}
+
+typedef double cost_function(const facts *known, const updates *plan, tinct_ref at);
+
 /* An unknown count is taken as large, since a loop wrongly kept on one thread loses the most. */
-static double region_cost(const facts *known, tinct_ref begin, tinct_ref end)
+static double region_cost(const facts *known, const updates *plan, cost_function *cost_of,
+                          tinct_ref begin, tinct_ref end)
 {
     const tinct_inst *body = known->function->body.items;
     double cost = 0;
     for (tinct_ref at = begin; at < end; at = next_live(known, at)) {
         if (body[at].op != TINCT_OP_LOOP && body[at].op != TINCT_OP_FOR) {
-            cost += inst_cost(known, at);
+            cost += cost_of(known, plan, at);
             continue;
         }
         wide trips = body[at].op == TINCT_OP_FOR ? most_trips(known, &body[at]) : MAX_COST;
         cost += (trips < MAX_COST ? (double)trips : UNKNOWN_TRIPS) *
-                (1 + region_cost(known, at + 1, body[at].end));
+                (1 + region_cost(known, plan, cost_of, at + 1, body[at].end));
         at = body[at].end;
     }
     return cost < MAX_COST ? cost : MAX_COST;
@@ -66,7 +91,14 @@ static double region_cost(const facts *known, tinct_ref begin, tinct_ref end)
 
 uint32_t estimate_cost(const facts *known)
 {
-    return 2 + (uint32_t)region_cost(known, 0, known->function->body.count);
+    return 2 + (uint32_t)region_cost(known, NULL, full_cost, 0, known->function->body.count);
+}
+
+uint32_t fewest_seats(const facts *known, const updates *plan)
+{
+    tinct_ref end = known->function->body.count;
+    return 1 + (uint32_t)(region_cost(known, plan, atomic_cost, 0, end) /
+                          (1 + region_cost(known, plan, usual_cost, 0, end)));
 }
 
 static wide padded(wide extent, uint32_t lanes)
