@@ -218,14 +218,14 @@ def test_bad_declarations(on_host, options, signature, message):
     [
         ("y[i] = erff(x[i])", "module.py:10: a derivative cannot pass through this call"),
         ("y[i] = modff(0.5, x[i])", "gives an external function a ti.ref is not supported"),
-        ("y[i] = x[i] * erff(i)", None),
+        ("y[i] = x[i] * erff(i)", "module.py:10: the gradient needs the result of this line"),
     ],
 )
-def test_a_gradient_is_right_or_refused(on_host, use, message):
+def test_a_gradient_is_refused(on_host, use, message):
     allow(on_host, allow_libraries="libm.so.6")
     source = f"""
         x, y = ti.field(float, 5, needs_grad=True), ti.field(float, 5, needs_grad=True)
-        y.grad.fill(1)
+        # What a call does is unknown, so it has no derivative and is not repeated.
         @ti.external(library="libm.so.6")
         def erff(x: float) -> float: ...
         @ti.external(library="libm.so.6")
@@ -234,7 +234,4 @@ def test_a_gradient_is_right_or_refused(on_host, use, message):
         def run():
             for i in x: {use}
     """
-    if message:
-        assert message in on_host.error(source, "run.grad")
-    else:
-        on_host.check(source, "run.grad", expect={"x.grad": [math.erf(i) for i in range(5)]}, tolerance=1e-6)
+    assert message in on_host.error(source, "run.grad")
