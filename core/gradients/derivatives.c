@@ -21,16 +21,24 @@ void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived)
     derived->mode = mode;
 }
 
+/* If field `k` is named as the shadow of another, tells that one. */
+static void link_shadow(const tinct_module_info *all, size_t k, shadow_kind which)
+{
+    const char *name = all->fields[k]->info.name, *dot = strrchr(name, '.');
+    if (!dot || strcmp(dot + 1, shadow_name(which)))
+        return;
+    for (size_t primal = 0; primal < all->field_count; primal++)
+        if (is_named(name, all->fields[primal]->info.name, shadow_name(which)) &&
+            data_equal(all->fields[k]->field.type, all->fields[primal]->field.type))
+            all->fields[primal]->shadows[which] = all->fields[k];
+}
+
 void link_derivatives(tinct_module *module)
 {
     const tinct_module_info *all = &module->info;
     for (size_t k = 0; k < all->field_count; k++)
-        for (size_t other = 0; other < all->field_count; other++)
-            for (shadow_kind which = 0; which < SHADOW_COUNT; which++)
-                if (is_named(all->fields[other]->info.name, all->fields[k]->info.name,
-                             shadow_name(which)) &&
-                    data_equal(all->fields[other]->field.type, all->fields[k]->field.type))
-                    all->fields[k]->shadows[which] = all->fields[other];
+        for (shadow_kind which = 0; which < SHADOW_COUNT; which++)
+            link_shadow(all, k, which);
     for (size_t k = 0; module->bundle && k < all->kernel_count; k++)
         for (size_t other = 0; other < all->kernel_count; other++)
             for (kernel_mode mode = MODE_REVERSE; mode < MODE_COUNT; mode++)
