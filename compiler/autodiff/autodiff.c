@@ -40,6 +40,7 @@ static void emit_reverse(transform *t)
     kernel_mode mode = t->job->mode;
     find_needs(t);
     find_structure(t);
+    refuse_hidden_extremes(t);
     if (mode != MODE_REVERSE && decides_by_rounding(t))
         t->p.ir->math = TINCT_MATH_STRICT;
     if (mode == MODE_RECORD) {

@@ -100,6 +100,42 @@ bool may_overwrite(const transform *t, tinct_ref load, tinct_ref write)
     return write > load && !always_differ(t, load, write, t->count);
 }
 
+static bool is_same_extreme(const tinct_inst *a, const tinct_inst *b)
+{
+    return is_extreme(a) && is_extreme(b) && a->update == b->update;
+}
+
+/* Another extreme hides nothing, unless something has used the cell before it. */
+static void refuse_after_extreme(transform *t, tinct_ref extreme, const tinct_ref *others,
+                                 uint32_t count)
+{
+    for (uint32_t k = 0; k < count; k++) {
+        tinct_ref next = others[k], hider = is_write(&t->code[next]) ? next : TINCT_NO_REF;
+        if (is_same_extreme(&t->code[extreme], &t->code[next]) || !may_overwrite(t, extreme, next))
+            continue;
+        for (uint32_t j = 0; hider == TINCT_NO_REF && t->facts[next].works && j < count; j++)
+            if (is_write(&t->code[others[j]]) && may_overwrite(t, next, others[j]))
+                hider = others[j];
+        if (hider != TINCT_NO_REF)
+            refuse(t, hider, "this may overwrite %s, whose value after %s the gradient needs",
+                   plane_at(t, extreme)->name, t->code[extreme].origin);
+    }
+}
+
+void refuse_hidden_extremes(transform *t)
+{
+    TINCT_LIST(tinct_ref) others = {0};
+    for (tinct_ref extreme = 0; extreme < t->count; extreme++) {
+        if (!reads_afterwards(t, extreme))
+            continue;
+        others.count = 0;
+        for (tinct_ref at = 0; at < t->count; at++)
+            if (plane_at(t, at) && t->code[at].tag == t->code[extreme].tag)
+                TINCT_PUSH(t->arena, others, at);
+        refuse_after_extreme(t, extreme, others.items, others.count);
+    }
+}
+
 /* Tags. */
 
 /* Whether they touch different cells throughout the kernel, as x[t, i] and x[t + 1, j] do. */

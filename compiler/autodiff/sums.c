@@ -8,7 +8,7 @@
 #include "transform.h"
 
 typedef struct checksum {
-    uint32_t storage;
+    uint32_t number, storage;
     tinct_ref first;    /* old: the first read */
     tinct_text lines;   /* of the others */
     tinct_ref chain;    /* new: the hash of the reads of the present run; 0 before the first */
@@ -28,12 +28,6 @@ typedef struct summer {
     uint32_t tag;
 } summer;
 
-/* The rule of `min` and `max` reads what the kernel left in the cell. */
-static bool reads_afterwards(const transform *t, tinct_ref at)
-{
-    return is_extreme(&t->code[at]) && t->facts[at].works && !is_shared(t, at);
-}
-
 /* A gradient must visit the cells that the kernel did, and find their shadows where they were. */
 static bool needs_presence(const transform *t, tinct_ref at)
 {
@@ -48,7 +42,7 @@ static checksum *sum_for(transform *t, summer *s, tinct_ref at)
     for (uint32_t k = 0; k < s->sums.count; k++)
         if (s->sums.items[k]->storage == storage)
             return s->sums.items[k];
-    checksum made = {storage, at, .lines = {.arena = t->arena}};
+    checksum made = {s->sums.count, storage, at, .lines = {.arena = t->arena}};
     TINCT_PUSH(t->arena, s->sums, tinct_clone(t->arena, &made, 1, sizeof made));
     return s->sums.items[s->sums.count - 1];
 }
@@ -114,11 +108,9 @@ static tinct_ref mix_value(transform *t, tinct_ref hash, tinct_ref value)
 static tinct_ref access_sum(transform *t, const summer *s, const checksum *sum, tinct_inst access,
                             tinct_ref operand)
 {
-    uint32_t k = 0;
-    while (s->sums.items[k] != sum)
-        k++;
     tinct_ref buffer = emit(t, (tinct_inst){.op = TINCT_OP_BUFFER, .index = t->job->sums_param});
-    access.args = (tinct_ref[]){buffer, emit_whole(t, TINCT_I64, k * sizeof(uint32_t)), operand};
+    access.args =
+        (tinct_ref[]){buffer, emit_whole(t, TINCT_I64, sum->number * sizeof(uint32_t)), operand};
     access.arg_count = own_operands(&access);
     access.type = TINCT_U32;
     access.tag = s->tag;

@@ -145,6 +145,12 @@ static inline bool is_active(const transform *t, tinct_ref at)
     return t->facts[at].varied && t->facts[at].useful;
 }
 
+/* The rule of `min` and `max` reads what the kernel left in the cell. */
+static inline bool reads_afterwards(const transform *t, tinct_ref at)
+{
+    return is_extreme(&t->code[at]) && t->facts[at].works && !is_shared(t, at);
+}
+
 /* The first of the variables that belong to the region, or else its opener. */
 static inline tinct_ref first_variable(const transform *t, tinct_ref opener)
 {
@@ -209,8 +215,9 @@ void restore_iteration(transform *t, tinct_ref loop, tinct_ref iteration);
 
 /* overlap.c */
 
-/* Whether a write may change the cell of a load after that load. */
+/* Whether the second access may reach the cell of the first after it. */
 bool may_overwrite(const transform *t, tinct_ref load, tinct_ref write);
+void refuse_hidden_extremes(transform *t);
 void assign_shadow_tags(transform *t);
 
 /* structure.c */

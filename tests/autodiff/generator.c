@@ -79,7 +79,8 @@ static void write_leaf(author *a)
     else if (choice == 6)
         SAY(w, "%s", one_in(w, 3) ? "ti.random(ti.f64)" : one_in(w, 2) ? "0.37" : "1.27");
     else if (choice < 9 && a->late)
-        SAY(w, "%s", PICK(w, outputs));
+        SAY(w, "%s",
+            a->overwrites && !a->parallel && one_in(w, 2) ? "peak[None]" : PICK(w, outputs));
     else if (choice < 9 && a->overwrites)
         SAY(w, "%s", outputs[below(w, 3)]);
     else if (choice < 11)

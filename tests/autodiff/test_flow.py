@@ -70,6 +70,7 @@ def test_too_many_saved_values_are_an_error():
 
     with pytest.raises(MemoryError):
         run.grad(2**50)
+        ti.sync()
     loss.grad[None] = 1
     run.grad(0)
     assert x.grad[None] == 128

@@ -156,6 +156,27 @@ def test_a_product_in_a_field():
         multiply.grad()
 
 
+@pytest.mark.parametrize("clears", [False, True])
+def test_a_maximum_that_is_used_and_then_changed(clears):
+    x, peak, loss = field(8), field(), field()
+
+    @ti.kernel
+    def run():
+        for i in x:
+            ti.atomic_max(peak[None], x[i])
+        loss[None] += peak[None]
+        if ti.static(clears):
+            peak[None] = 0
+        else:
+            ti.atomic_max(peak[None], 2 * x[0])
+
+    line = place(run, "= 0" if clears else "2 * x")
+    with refused("overwrite peak", line):
+        run.grad()
+    with refused("overwrite peak", line), ti.ad.Tape(loss):
+        run()
+
+
 def test_a_float_rebuilt_from_its_bits():
     x, loss = field(), field()
 
