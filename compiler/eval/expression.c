@@ -87,14 +87,12 @@ static void run_clause(evaluator *ev, const node *comprehension, uint32_t number
     const node *clause = comprehension->items.items[number];
     value iterable = evaluate_static(ev, clause->value);
     for (int64_t k = 0; k < length_of(ev, iterable); k++) {
-        ev->frame->scope = make_scope(ev, SCOPE_BLOCK, ev->frame->scope);
         bind_loop_target(ev, clause->target, item_at(ev, iterable, k));
         bool wanted = true;
         for (uint32_t test = 0; wanted && test < clause->items.count; test++)
             wanted = need_truth(ev, evaluate_static(ev, clause->items.items[test]));
         if (wanted)
             run_clause(ev, comprehension, number + 1, result);
-        ev->frame->scope = ev->frame->scope->parent;
     }
 }
 
@@ -102,7 +100,9 @@ static value evaluate_comprehension(evaluator *ev, const node *comprehension)
 {
     value result =
         comprehension->kind == NODE_DICT_COMP ? make_dict(ev) : make_group(ev, VALUE_LIST, NULL, 0);
+    ev->frame->scope = make_scope(ev, SCOPE_BLOCK, ev->frame->scope);
     run_clause(ev, comprehension, 0, result);
+    ev->frame->scope = ev->frame->scope->parent;
     return result;
 }
 

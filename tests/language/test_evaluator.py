@@ -211,3 +211,14 @@ def test_an_override_may_have_spaces(tinct):
     source = "\nN = 1\n@ti.kernel\ndef run() -> int: return N"
     assert tinct.output(source, "run", options=["-D", "N = 7"]) == ["7"]
     assert "NAME=VALUE" in tinct.error(source, "run", options=["-D", "N M=7"])
+
+
+def test_a_comprehension_has_one_scope(tinct):
+    source = """
+        i = [4, 5]
+        print([f() for f in [lambda: i for i in i]], [f() for f in [lambda i=i: i for i in i]], i)
+
+        @ti.kernel
+        def run(): pass
+    """
+    assert tinct.output(source, "run") == ["[5, 5] [4, 5] [4, 5]"]
