@@ -21,10 +21,6 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_compile_options(-mno-mmx)
 endif()
-# GCC 12 may spill to an MMX register with no `emms`, which turns the thread's later long doubles into NaN.
-if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    add_compile_options(-mno-mmx)
-endif()
 if(TINCT_SANITIZE)
     add_compile_options(-fsanitize=${TINCT_SANITIZE} -fno-sanitize-recover=all)
     # Clang 19 objects to adding zero to NULL, as a loop over an empty list does, and as C2y allows.
