@@ -125,6 +125,15 @@ static tinct_status recall_counter(const tinct_kernel *self, uint64_t *counter)
     return TINCT_OK;
 }
 
+/* The passes may prove a kernel's draws dead, and not those of its gradient. */
+static bool never_draws(const tinct_kernel *self)
+{
+    for (const specialisation *each = self->specialisations; each; each = each->next)
+        if (each->draws)
+            return false;
+    return self->specialisations != NULL;
+}
+
 tinct_status choose_counter(const tinct_kernel *self, uint64_t *counter)
 {
     tinct_module *module = self->module;
@@ -133,7 +142,7 @@ tinct_status choose_counter(const tinct_kernel *self, uint64_t *counter)
         return TINCT_OK;
     }
     if (self->mode == MODE_REVERSE)
-        return recall_counter(self, counter);
+        return never_draws(self->primal) ? TINCT_OK : recall_counter(self, counter);
     *counter = module->counter++;
     module->draws[*counter % REMEMBERED_DRAWS] = (draw){key_of_launch(self), false};
     return TINCT_OK;

@@ -154,6 +154,26 @@ def test_a_tie_and_a_repeated_store_count_once():
     assert sorted(x.grad.to_numpy()) == [0] * 49 + [1]
 
 
+def test_random_numbers_that_are_never_drawn():
+    x, loss = field(3, values=np.full(3, 2)), field()
+
+    @ti.kernel
+    def run():
+        for i in x:
+            value = x[i]
+            for j in range(3):
+                k = 0
+                while k < 3 and (j * 2 + j) % 3 != 0:
+                    k += 1
+                    value *= ti.random()
+            loss[None] += value * value
+
+    run()
+    loss.grad[None] = 1
+    run.grad()
+    np.testing.assert_allclose(x.grad.to_numpy(), 4)
+
+
 def test_random_numbers_are_replayed():
     x, y, loss = field(37, values=np.full(37, 2)), field((3, 37)), field()
 
