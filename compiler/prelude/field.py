@@ -16,21 +16,6 @@ def copy_from(field: ti.template(), other: ti.template()):
         field[index] = other[index - ti._origin(field) + ti._origin(other)]
 
 
-# For a field whose only axis is dynamic.
-
-
-def append(field, value):
-    return ti.append(field, [], value)
-
-
-def length(field):
-    return ti.length(field, [])
-
-
-def deactivate(field):
-    ti.deactivate(field, [])
-
-
 # A field whose one axis is dynamic is itself a list.
 
 
