@@ -7,6 +7,8 @@ x = ti.field(ti.f32, shape=N, needs_grad=True)
 loss = ti.field(ti.f32, shape=(), needs_grad=True)
 cells = ti.Struct.field({"mass": ti.i32, "speed": ti.types.vector(2, ti.f32)})
 ti.root.dense(ti.i, 4).dense(ti.i, N // 4).place(cells)
+marks = ti.field(ti.i32)
+ti.root.pointer(ti.i, N).dense(ti.i, 1024).place(marks)
 
 
 @ti.kernel
@@ -40,6 +42,16 @@ def pick(i: ti.i32) -> ti.f32:
 def square():
     for i in x:
         loss[None] += x[i] ** 2
+
+
+@ti.kernel
+def mark() -> ti.i32:
+    count = 0
+    for i in range(N):
+        marks[1024 * i] = 1
+    for i in marks:
+        count += marks[i]
+    return count
 
 
 @ti.kernel

@@ -117,6 +117,14 @@ static tinct_status touch_blocks(story *s)
     return TINCT_OK;
 }
 
+static tinct_status activate(story *s)
+{
+    int32_t count = 0;
+    TRY(call(s->module, "mark", &count, sizeof count));
+    EXPECT(count == CELLS);
+    return TINCT_OK;
+}
+
 static tinct_status fault(story *s)
 {
     float value;
@@ -188,13 +196,21 @@ static tinct_status destroy(story *s)
 #define STEP(name) {#name, name}
 
 const step steps[] = {
-    STEP(open_runtime),     STEP(load),
-    STEP(compile_ahead),    STEP(reduce),
-    STEP(create_array),     STEP(pass_arrays),
-    STEP(touch_blocks),     STEP(fault),
-    STEP(call_as_function), STEP(differentiate),
-    STEP(export),           STEP(record_and_replay),
-    STEP(destroy),          {0},
+    STEP(open_runtime),
+    STEP(load),
+    STEP(compile_ahead),
+    STEP(reduce),
+    STEP(create_array),
+    STEP(pass_arrays),
+    STEP(touch_blocks),
+    STEP(activate),
+    STEP(fault),
+    STEP(call_as_function),
+    STEP(differentiate),
+    STEP(export),
+    STEP(record_and_replay),
+    STEP(destroy),
+    {0},
 };
 
 void tell(story *s, const step *first)
