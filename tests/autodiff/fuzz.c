@@ -18,7 +18,7 @@
 typedef struct fuzzer {
     tinct_arena arena; /* for one seed */
     tinct_runtime *runtime;
-    uint64_t seed, runs, mismatches, refusals;
+    uint64_t seed, runs, mismatches, refusals, unsettled;
     smooth_sample sample;
     tinct_module *module;
     tinct_kernel *run;
@@ -150,13 +150,19 @@ static void compare(void *data)
     fuzzer *f = data;
     f->sample = generate_smooth(&f->arena, f->seed);
     f->n = tinct_int((int64_t)(f->seed % 4));
-    double scale = 0, forward = by_tangents(f, &scale), estimate = NAN;
+    double scale = 0, forward = by_tangents(f, &scale), estimate = NAN, coarser = NAN;
     compare_reverse(f, false, forward, scale);
     compare_reverse(f, true, forward, scale);
     for (int exponent = -20; exponent >= -29; exponent -= 3) {
+        coarser = estimate;
         estimate = by_differences(f, ldexp(1, exponent));
         if (fabs(estimate - forward) <= 1e-7 * scale)
             return;
+    }
+    /* Differences that disagree with each other, as on a chaotic map, are no reference. */
+    if (fabs(estimate - coarser) > 0.1 * fabs(estimate) + 1e-3 * scale) {
+        f->unsettled++;
+        return;
     }
     tinct_raise(&f->arena, TINCT_ERROR_FAULT, "forward mode gives %.12g, and differences %.12g",
                 forward, estimate);
@@ -208,8 +214,8 @@ int main(int argc, char **argv)
             test_seed(&f, cpu, compare);
     }
     printf("# %" PRIu64 " runs: %" PRIu64 " mismatches; %" PRIu64
-           " reverse launches refused for overwriting\n",
-           f.runs, f.mismatches, f.refusals);
+           " reverse launches refused for overwriting; %" PRIu64 " with unsettled differences\n",
+           f.runs, f.mismatches, f.refusals, f.unsettled);
     tinct_runtime_destroy(interp);
     tinct_runtime_destroy(cpu);
     return f.mismatches != 0;
