@@ -200,7 +200,7 @@ static void later_versions_are_refused_only_for_what_they_add(void **state)
     fixture *f = *state;
     assert_int_equal(try_text(f, "tinct 1.7;task;print"), TINCT_OK);
     expect_refusal(f, "tinct 1.7;needs f16 tensors", TINCT_ERROR_UNSUPPORTED, "`tensors`");
-    expect_refusal(f, "tinct 1.7;task;barrier", TINCT_ERROR_UNSUPPORTED, "`barrier`");
+    expect_refusal(f, "tinct 1.7;task;teleport", TINCT_ERROR_UNSUPPORTED, "`teleport`");
     expect_refusal(f, "tinct 2.0", TINCT_ERROR_UNSUPPORTED, "version 2.0");
 }
 
