@@ -25,7 +25,7 @@ void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived)
 static void link_shadow(const tinct_module_info *all, size_t k, shadow_kind which)
 {
     const char *name = all->fields[k]->info.name, *dot = strrchr(name, '.');
-    if (!dot || strcmp(dot + 1, shadow_name(which)))
+    if (!dot || strcmp(dot + 1, shadow_name(which)) != 0)
         return;
     for (size_t primal = 0; primal < all->field_count; primal++)
         if (is_named(name, all->fields[primal]->info.name, shadow_name(which)) &&

@@ -223,8 +223,8 @@ static void write_statement(author *a, int indent, bool in_loop)
     int choice = below(w, may_nest ? 20 : 11);
     begin_line(w, indent);
     if (w->has_features && one_in(w, 4))
-        write_declaration(a);
-    else if (choice < 4)
+        choice = 9; /* a declaration, which is where they appear */
+    if (choice < 4)
         write_assignment(a);
     else if (choice < 7)
         write_store(w);

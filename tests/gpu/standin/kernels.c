@@ -94,7 +94,7 @@ static uint64_t meet_lanes(state how, uint32_t mask, uint32_t value, uint32_t la
     self->mask = mask;
     self->offered = value;
     self->lane = lane;
-    swapcontext(&self->context, &here.scheduler);
+    switch_fibre(&self->context, &here.scheduler);
     return self->received;
 }
 

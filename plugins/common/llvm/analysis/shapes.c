@@ -130,7 +130,7 @@ static bool stays_in_block(const analysis *a, tinct_ref at)
     fact *result = &a->of[at];
     result->aligned = inst->op == TINCT_OP_MOD;
     result->level = LEVEL_BODY; /* it does not keep its stride along the row */
-    give_stride(result, result->aligned, true);
+    give_stride(result, result->aligned ? 1 : 0, true);
     return true;
 }
 
