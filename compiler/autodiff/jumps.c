@@ -57,7 +57,7 @@ static void lower_branch(transform *t, const exits *all, tinct_ref at, flags loo
     copy_marked(t, at);
     lower_block(t, all, at + 1, middle, loop);
     emit_op(t, TINCT_OP_ELSE, TINCT_VOID);
-    lower_block(t, all, middle + 1, region_end(t->code, at), loop);
+    lower_block(t, all, middle + 1, tinct_ir_region_end(t->code, at), loop);
     emit_op(t, TINCT_OP_END, TINCT_VOID);
 }
 
@@ -85,7 +85,7 @@ static void lower_block(transform *t, const exits *all, tinct_ref from, tinct_re
             MAKE(t, IF, TINCT_VOID, MAKE(t, GET, TINCT_U1, loop.running));
         }
         if (effect_of(inst) == TINCT_EFFECT_OPENS)
-            at = region_end(t->code, at);
+            at = tinct_ir_region_end(t->code, at);
     }
     while (guards--)
         emit_op(t, TINCT_OP_END, TINCT_VOID);

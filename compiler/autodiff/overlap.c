@@ -92,7 +92,8 @@ bool may_overwrite(const transform *t, tinct_ref load, tinct_ref write)
     if (t->code[load].tag != t->code[write].tag)
         return false;
     tinct_ref region = t->parents[load];
-    while (region != TINCT_NO_REF && (write < region || write > region_end(t->code, region)))
+    while (region != TINCT_NO_REF &&
+           (write < region || write > tinct_ir_region_end(t->code, region)))
         region = t->parents[region];
     timing when = compare_within(t, load, write, region);
     if (when != SAME_ITERATION)

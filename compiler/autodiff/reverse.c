@@ -133,7 +133,7 @@ static void reverse_branch(sweeper *s, tinct_ref at)
     copy_plain(t, at);
     reverse_body(s, at);
     emit_op(t, TINCT_OP_ELSE, TINCT_VOID);
-    reverse_block(s, at, t->code[at].end + 1, region_end(t->code, at));
+    reverse_block(s, at, t->code[at].end + 1, tinct_ir_region_end(t->code, at));
 }
 
 static void reverse_counted(sweeper *s, tinct_ref at)

@@ -120,7 +120,7 @@ static void count_iterations(transform *t, tinct_ref region, tinct_ref end)
 
 bool reserve_saves(transform *t, tinct_ref region)
 {
-    tinct_ref end = region_end(t->code, region), size = TINCT_NO_REF;
+    tinct_ref end = tinct_ir_region_end(t->code, region), size = TINCT_NO_REF;
     count_iterations(t, region, end);
     for (tinct_ref loop = region; loop < end; loop++) {
         saving *plan = t->savings[loop];

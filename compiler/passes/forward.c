@@ -120,7 +120,8 @@ static void walk_loop(forwarder *f, tinct_ref at)
 static bool walk_side(forwarder *f, tinct_ref at, bool side)
 {
     const tinct_inst *old = f->r.old;
-    return side ? walk(f, at + 1, old[at].end) : walk(f, old[at].end + 1, region_end(old, at));
+    return side ? walk(f, at + 1, old[at].end)
+                : walk(f, old[at].end + 1, tinct_ir_region_end(old, at));
 }
 
 static bool merge_side(forwarder *f, tinct_ref at, tinct_ref condition, bool side, merges all)
@@ -171,7 +172,7 @@ static bool keep_branch(forwarder *f, tinct_ref at, tinct_ref condition)
 /* Whether both sides of a branch can run, for less than the branch would cost. */
 static bool is_small(const forwarder *f, tinct_ref at)
 {
-    tinct_ref end = region_end(f->r.old, at);
+    tinct_ref end = tinct_ir_region_end(f->r.old, at);
     uint32_t cost = f->regions[at]->assigned.count;
     if (end - at > FLAT_LENGTH)
         return false;
@@ -238,7 +239,7 @@ static bool walk(forwarder *f, tinct_ref from, tinct_ref to)
         if (effect_of(old) == TINCT_EFFECT_JUMPS)
             return false;
         if (effect_of(old) == TINCT_EFFECT_OPENS)
-            at = region_end(f->r.old, at);
+            at = tinct_ir_region_end(f->r.old, at);
     }
     return true;
 }

@@ -49,8 +49,7 @@ static inline tinct_effect effect_of(const tinct_inst *inst)
 
 static inline bool is_access(const tinct_inst *inst)
 {
-    return inst->op == TINCT_OP_LOAD || inst->op == TINCT_OP_STORE || inst->op == TINCT_OP_ATOMIC ||
-           inst->op == TINCT_OP_CAS;
+    return tinct_op_is_access(inst->op);
 }
 
 static inline bool is_plain_load(const tinct_inst *inst)
@@ -73,13 +72,6 @@ static inline bool disturbs_all(const tinct_inst *inst)
 static inline bool is_loop(const tinct_inst *inst)
 {
     return inst->op == TINCT_OP_LOOP || inst->op == TINCT_OP_FOR || inst->op == TINCT_OP_PARALLEL;
-}
-
-/* The `end` of the region that `opener` opens, past any `else`. */
-static inline tinct_ref region_end(const tinct_inst *code, tinct_ref opener)
-{
-    tinct_ref end = code[opener].end;
-    return code[end].op == TINCT_OP_ELSE ? code[end].end : end;
 }
 
 /* For each instruction, the opener of the region around it, or TINCT_NO_REF. An `else` and an `end`

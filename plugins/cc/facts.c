@@ -191,8 +191,7 @@ static void find_reductions(const analysis *a)
         const tinct_inst *inst = &a->body[at];
         if (inst->op == TINCT_OP_CALL)
             return;
-        if (inst->op >= TINCT_OP_LOAD && inst->op <= TINCT_OP_CAS &&
-            !only_contributes(inst, &a->facts[at]))
+        if (tinct_op_is_access(inst->op) && !only_contributes(inst, &a->facts[at]))
             observed[inst->tag % TAG_BUCKETS] = true;
     }
     tinct_ref firsts[MOST_COPIES] = {0};

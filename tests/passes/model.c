@@ -86,8 +86,9 @@ static tinct_op run_region(model *m, tinct_ref at)
 {
     const tinct_inst *inst = &m->code[at];
     if (inst->op == TINCT_OP_IF)
-        return m->values[inst->args[0]].bits ? run(m, at + 1, inst->end)
-                                             : run(m, inst->end + 1, region_end(m->code, at));
+        return m->values[inst->args[0]].bits
+                   ? run(m, at + 1, inst->end)
+                   : run(m, inst->end + 1, tinct_ir_region_end(m->code, at));
     int32_t start = inst->arg_count ? (int32_t)m->values[inst->args[0]].bits : 0;
     int32_t end = inst->arg_count ? (int32_t)m->values[inst->args[1]].bits : INT32_MAX;
     for (int32_t k = start; k < end && !m->faulted; k++) {
@@ -112,7 +113,7 @@ static tinct_op run(model *m, tinct_ref from, tinct_ref to)
             tinct_op jump = run_region(m, at);
             if (jump != TINCT_OP_END)
                 return jump;
-            at = region_end(m->code, at);
+            at = tinct_ir_region_end(m->code, at);
             continue;
         }
         switch (inst->op) {

@@ -120,6 +120,13 @@ typedef struct tinct_op_info {
 
 extern const tinct_op_info tinct_ops[TINCT_OP_COUNT];
 
+/* Whether it takes memory and an offset, and has a tag. */
+static inline bool tinct_op_is_access(tinct_op op)
+{
+    return op == TINCT_OP_LOAD || op == TINCT_OP_STORE || op == TINCT_OP_ATOMIC ||
+           op == TINCT_OP_CAS;
+}
+
 /* As in C11. Only loads and stores can be plain; only integer ones can be anything else. A fence is
  * stronger than relaxed. */
 typedef enum tinct_order {
@@ -215,6 +222,13 @@ tinct_ref tinct_ir_append(tinct_arena *arena, tinct_function *function, tinct_in
 
 /* Sets `end` in each instruction that opens a region. Raises if the regions do not nest. */
 void tinct_ir_link(tinct_arena *arena, tinct_function *function);
+
+/* In linked code, the `end` of the region that `opener` opens, past any `else`. */
+static inline tinct_ref tinct_ir_region_end(const tinct_inst *body, tinct_ref opener)
+{
+    tinct_ref end = body[opener].end;
+    return body[end].op == TINCT_OP_ELSE ? body[end].end : end;
+}
 
 /* A task's `parallel`, or TINCT_NO_REF if it is serial. */
 tinct_ref tinct_ir_parallel(const tinct_function *task);

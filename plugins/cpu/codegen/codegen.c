@@ -104,8 +104,8 @@ static bool is_huge(const tinct_ir *ir)
         uint32_t own = task->body.count / 16;
         for (tinct_ref at = 0; at < task->body.count; at++) {
             tinct_op op = task->body.items[at].op;
-            own +=
-                is_access(op) || op == TINCT_OP_CHECK || tinct_ops[op].effect == TINCT_EFFECT_OPENS;
+            own += tinct_op_is_access(op) || op == TINCT_OP_CHECK ||
+                   tinct_ops[op].effect == TINCT_EFFECT_OPENS;
         }
         if (own > HUGE_TASK)
             return true;

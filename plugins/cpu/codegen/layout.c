@@ -31,7 +31,7 @@ static double inst_cost(const facts *known, tinct_ref at)
     double registers = known->lanes > 16 ? known->lanes / 16.0 : 1;
     if (f->level == LEVEL_TASK || is_constant(f) || f->same != TINCT_NO_REF)
         return 0;
-    if (is_access(inst->op))
+    if (tinct_op_is_access(inst->op))
         return f->streams || f->kept == at ? known->lanes / 2.0 : access_cost(known, inst);
     if (inst->op == TINCT_OP_CALL || inst->op == TINCT_OP_PRINT)
         return 200.0 * known->lanes;
@@ -171,7 +171,8 @@ static demand measure_demand(tinct_arena *arena, const facts *known)
     for (tinct_ref at = 0; at < task->body.count; at = next_live(known, at)) {
         const tinct_inst *inst = &task->body.items[at];
         found.has_loop |= inst->op == TINCT_OP_LOOP || inst->op == TINCT_OP_FOR;
-        found.accesses += is_access(inst->op) && known->of[inst->args[1]].shape != SHAPE_UNIFORM;
+        found.accesses +=
+            tinct_op_is_access(inst->op) && known->of[inst->args[1]].shape != SHAPE_UNIFORM;
         if (inst->op == TINCT_OP_LOCAL) {
             found.local_bytes += inst->count * tinct_type_size(inst->type);
         } else if (known->of[at].shape == SHAPE_VARYING && inst->op != TINCT_OP_GET) {

@@ -216,13 +216,6 @@ static void run_row(lowering *l, row *r, const facts *everywhere, const facts *i
     LLVMPositionBuilderAtEnd(l->b, done);
 }
 
-static LLVMValueRef slot_with(lowering *l, LLVMValueRef value)
-{
-    LLVMValueRef slot = new_slot(l, l->i64);
-    LLVMBuildStore(l->b, value, slot);
-    return slot;
-}
-
 static void run_rows(lowering *l, const facts *everywhere, const facts *interior)
 {
     axis along = axis_of(l, everywhere->axis);
@@ -233,10 +226,10 @@ static void run_rows(lowering *l, const facts *everywhere, const facts *interior
     row_steps = combine(l, TINCT_OP_MAX, TINCT_U64, LLVMBuildAdd(l->b, row_steps, number(l, 1), ""),
                         number(l, 1));
     bool is_one_row = l->known->loop->arg_count == 2;
-    LLVMValueRef row_number = slot_with(l, LLVMBuildUDiv(l->b, first, row_steps, ""));
+    LLVMValueRef row_number = new_variable(l, LLVMBuildUDiv(l->b, first, row_steps, ""));
     LLVMValueRef skipped =
-        slot_with(l, is_one_row ? first : LLVMBuildURem(l->b, first, row_steps, ""));
-    LLVMValueRef left = slot_with(l, LLVMGetParam(l->function, 2));
+        new_variable(l, is_one_row ? first : LLVMBuildURem(l->b, first, row_steps, ""));
+    LLVMValueRef left = new_variable(l, LLVMGetParam(l->function, 2));
     LLVMBasicBlockRef head = new_block(l, "row");
     enter_block(l, head);
 

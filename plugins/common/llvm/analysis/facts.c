@@ -11,13 +11,6 @@ enum { MAX_SPAN_DEPTH = 6, MAX_SPAN_FACTOR = 8 };
 
 enum { MAX_EARLY_LOADS = 32 };
 
-tinct_ref region_end(const tinct_function *function, tinct_ref opener)
-{
-    const tinct_inst *body = function->body.items;
-    tinct_ref end = body[opener].end;
-    return body[end].op == TINCT_OP_ELSE ? body[end].end : end;
-}
-
 tinct_ref next_live(const facts *known, tinct_ref at)
 {
     const tinct_inst *inst = &known->function->body.items[at];

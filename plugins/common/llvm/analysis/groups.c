@@ -95,7 +95,7 @@ static bool can_cross(grouping *g, tinct_ref at)
     const tinct_inst *inst = &g->body[at];
     if (inst->op == TINCT_OP_CHECK)
         return g->known->of[inst->args[0]].range.low;
-    if (!is_access(inst->op))
+    if (!tinct_op_is_access(inst->op))
         return tinct_ops[inst->op].effect <= TINCT_EFFECT_READS || inst->op == TINCT_OP_SET;
     if (inst->order > TINCT_ORDER_RELAXED || g->crossed_count == MAX_CROSSED)
         return false;

@@ -27,13 +27,13 @@ static void list_accesses(planner *p, const tinct_ir *ir)
         const tinct_inst *inst = &p->body[at];
         for (uint32_t k = 0; k < inst->arg_count; k++)
             p->used[inst->args[k]] = true;
-        if (is_access(inst->op))
+        if (tinct_op_is_access(inst->op))
             TINCT_PUSH(p->arena, p->accesses, (access){inst, at});
     }
     for (uint32_t k = 0; k < ir->functions.count; k++) {
         const tinct_function *function = &ir->functions.items[k];
         for (tinct_ref at = 0; at < function->body.count; at++)
-            if (is_access(function->body.items[at].op))
+            if (tinct_op_is_access(function->body.items[at].op))
                 TINCT_PUSH(p->arena, p->accesses,
                            (access){&function->body.items[at], TINCT_NO_REF});
     }

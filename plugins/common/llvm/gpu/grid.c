@@ -36,7 +36,7 @@ static uint32_t count_near_accesses(const facts *known)
     uint32_t count = 0;
     for (tinct_ref at = 0; at < known->function->body.count; at = next_live(known, at)) {
         const tinct_inst *inst = &known->function->body.items[at];
-        if (inst->op >= TINCT_OP_LOAD && inst->op <= TINCT_OP_CAS) {
+        if (tinct_op_is_access(inst->op)) {
             int64_t stride = known->of[inst->args[1]].stride;
             count += stride && stride >= -NEAR && stride <= NEAR;
         }

@@ -137,6 +137,13 @@ LLVMValueRef new_slot(const lowering *l, LLVMTypeRef type)
     return LLVMBuildAlloca(l->unit->entry_builder, type, "");
 }
 
+LLVMValueRef new_variable(const lowering *l, LLVMValueRef first)
+{
+    LLVMValueRef slot = new_slot(l, LLVMTypeOf(first));
+    LLVMBuildStore(l->b, first, slot);
+    return slot;
+}
+
 LLVMValueRef load_slot(const lowering *l, LLVMValueRef slot)
 {
     return LLVMBuildLoad2(l->b, LLVMGetAllocatedType(slot), slot, "");

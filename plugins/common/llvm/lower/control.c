@@ -103,7 +103,7 @@ static void lower_if(lowering *l, tinct_ref at)
 {
     const fact *condition = fact_of(l, l->body[at].args[0]);
     tinct_ref middle = l->body[at].end;
-    tinct_ref end = region_end(l->known->function, at);
+    tinct_ref end = tinct_ir_region_end(l->body, at);
     if (is_constant(condition)) {
         lower_region(l, (condition->range.low ? at : middle) + 1,
                      condition->range.low ? middle : end);
@@ -154,13 +154,6 @@ static void test_loop(lowering *l, tinct_ref at, LLVMValueRef counter)
         leave_if(l, LLVMBuildICmp(l->b, LLVMIntSGE, load_slot(l, counter), end, ""), l->loop->exit,
                  false);
     }
-}
-
-static LLVMValueRef new_variable(lowering *l, LLVMValueRef first)
-{
-    LLVMValueRef slot = new_slot(l, LLVMTypeOf(first));
-    LLVMBuildStore(l->b, first, slot);
-    return slot;
 }
 
 /* Gives the count as it was. */
@@ -321,11 +314,11 @@ void lower_region(lowering *l, tinct_ref begin, tinct_ref end)
 {
     uint32_t accesses = 0;
     for (tinct_ref at = begin; at < end; at++) {
-        if (is_access(l->body[at].op) && ++accesses % BLOCK_ACCESSES == 0)
+        if (tinct_op_is_access(l->body[at].op) && ++accesses % BLOCK_ACCESSES == 0)
             leave_if_stopped(l);
         if (!l->hoisted[at])
             lower_inst(l, at);
         if (tinct_ops[l->body[at].op].effect == TINCT_EFFECT_OPENS)
-            at = region_end(l->known->function, at);
+            at = tinct_ir_region_end(l->body, at);
     }
 }

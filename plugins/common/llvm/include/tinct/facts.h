@@ -86,12 +86,6 @@ static inline bool is_constant(const fact *known)
     return known->range.low == known->range.high;
 }
 
-static inline bool is_access(tinct_op op)
-{
-    return op == TINCT_OP_LOAD || op == TINCT_OP_STORE || op == TINCT_OP_ATOMIC ||
-           op == TINCT_OP_CAS;
-}
-
 static inline tinct_type access_type(const tinct_inst *body, const tinct_inst *access)
 {
     return access->op == TINCT_OP_STORE ? body[access->args[2]].type : access->type;
@@ -107,9 +101,6 @@ static inline bool is_library_maths(tinct_op op)
 
 /* The instruction after `at` that can run: the side of an `if` that is never taken is left out. */
 tinct_ref next_live(const facts *known, tinct_ref at);
-
-/* The `end` of the region that `opener` opens, past any `else`. */
-tinct_ref region_end(const tinct_function *function, tinct_ref opener);
 
 /* A bound on how often a `for` repeats. */
 wide most_trips(const facts *known, const tinct_inst *loop);

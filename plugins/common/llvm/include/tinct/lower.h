@@ -159,6 +159,7 @@ void leave_if(const lowering *l, LLVMValueRef condition, LLVMBasicBlockRef targe
 
 /* A stack slot, which LLVM turns into registers where it can. */
 LLVMValueRef new_slot(const lowering *l, LLVMTypeRef type);
+LLVMValueRef new_variable(const lowering *l, LLVMValueRef first); /* a slot that holds it */
 LLVMValueRef load_slot(const lowering *l, LLVMValueRef slot);
 
 /* `offset` is in bytes. */
