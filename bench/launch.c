@@ -1,4 +1,5 @@
 /* The cost of a launch from C, beside a plain indirect call and an OpenMP loop. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -11,6 +12,9 @@ static const char source[] = "import tinct as ti\n"
                              "x = ti.field(ti.f32, shape=64)\n"
                              "@ti.kernel\n"
                              "def add(a: ti.f32, b: ti.f32) -> ti.f32:\n"
+                             "    return a + b\n"
+                             "@ti.kernel\n"
+                             "def count(a: ti.i32, b: ti.i32) -> ti.i32:\n"
                              "    return a + b\n"
                              "@ti.kernel\n"
                              "def touch():\n"
@@ -44,6 +48,14 @@ static void launch_scalar(tinct_kernel *kernel)
     for (int k = 0; k < CALLS; k++)
         check(tinct_launch(kernel, (tinct_value[]){tinct_float(k), tinct_float(1)}, 2, &sum,
                            sizeof sum));
+}
+
+static void launch_integers(tinct_kernel *kernel)
+{
+    int32_t sum;
+    for (int k = 0; k < CALLS; k++)
+        check(
+            tinct_launch(kernel, (tinct_value[]){tinct_int(k), tinct_int(1)}, 2, &sum, sizeof sum));
 }
 
 static void loop_with_openmp(tinct_kernel *unused)
@@ -90,10 +102,20 @@ static void time_calls(const char *title, void (*calls)(tinct_kernel *), const c
     tinct_runtime_destroy(runtime);
 }
 
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
 int main(void)
 {
+    /* Locks are cheaper in a process that has never had a second thread, which few hosts are. */
+    pthread_t other;
+    if (pthread_create(&other, NULL, do_nothing, NULL) || pthread_join(other, NULL))
+        return 1;
     time_calls("indirect call", call_plainly, NULL, "add");
-    time_calls("scalar kernel", launch_scalar, NULL, "add");
+    time_calls("scalar kernel, of floats", launch_scalar, NULL, "add");
+    time_calls("scalar kernel, of integers", launch_integers, NULL, "count");
     time_calls("small loop, on the caller", launch_loop, NULL, "touch");
     time_calls("small loop, forced onto all threads", launch_loop,
                "{\"cpu\": {\"always_use_threads\": true}}", "touch");

@@ -4,7 +4,7 @@ pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 add_library(tinct SHARED
     arguments.c array.c array_arguments.c cache.c closure.c config.c devices.c discovery.c error.c
     export_source.c external.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
-    kernel.c launch.c module.c notes.c program.c runtime.c services.c staging.c system.c
+    kernel.c launch.c lock.c module.c notes.c program.c runtime.c services.c staging.c system.c
     indirect.c profile/memory.c profile/report.c profile/timing.c
     top_level.c trees.c types.c view.c workers.c
     bundle/derivatives.c

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core.h"
+#include "numbers.h"
 
 enum { MAX_LIST_DEPTH = 32 };
 
@@ -24,30 +25,6 @@ tinct_status refuse_argument(const tinct_kernel *self, uint32_t k, const char *f
 
 /* Values. */
 
-static inline bool is_number(const tinct_value *value)
-{
-    return value->kind >= TINCT_VALUE_INT && value->kind <= TINCT_VALUE_FLOAT;
-}
-
-static inline bool number_to_bits(const tinct_value *value, tinct_type type, uint64_t *bits)
-{
-    int64_t integer = value->as.integer;
-    bool is_signed = value->kind == TINCT_VALUE_INT;
-    if (tinct_type_is_float(type)) {
-        double real = value->kind == TINCT_VALUE_FLOAT ? value->as.real
-                      : is_signed                      ? (double)integer
-                                                       : (double)(uint64_t)integer;
-        *bits = tinct_bits_from_float(type, real);
-        return true;
-    }
-    uint32_t width = type == TINCT_U1 ? 1 : 8 * tinct_type_size(type);
-    uint64_t most = UINT64_MAX >> (64 - width + tinct_type_is_signed(type));
-    *bits = (uint64_t)integer;
-    if (value->kind == TINCT_VALUE_FLOAT)
-        return false;
-    return is_signed && integer < 0 ? tinct_type_is_signed(type) && ~*bits <= most : *bits <= most;
-}
-
 /* Lays out the numbers of nested lists as the type's leaves from `*leaf` on. */
 static bool store_numbers(const tinct_value *value, const data_type *type, uint32_t *leaf,
                           unsigned char *bytes, uint32_t depth)
@@ -63,7 +40,8 @@ static bool store_numbers(const tinct_value *value, const data_type *type, uint3
     if (!is_number(value) || *leaf == type->leaf_count)
         return false;
     const data_leaf *place = &type->leaves[(*leaf)++];
-    if (!number_to_bits(value, place->type, &bits))
+    number_rule rule = number_rule_for(place->type);
+    if (!number_to_bits(value, &rule, &bits))
         return false;
     memcpy(bytes + place->offset, &bits, tinct_type_size(place->type));
     return true;
@@ -111,10 +89,9 @@ static tinct_status bind_compound(tinct_kernel *self, uint32_t k, const tinct_va
 
 static inline tinct_status bind_value(tinct_kernel *self, uint32_t k, const tinct_value *value)
 {
-    const data_type *type = self->source->parameters[k].type;
+    const number_rule *rule = &self->bindings[k].rule;
     uint64_t bits;
-    if (type->kind != DATA_SCALAR || !is_number(value) ||
-        !number_to_bits(value, type->scalar, &bits))
+    if (!rule->type || !number_to_bits(value, rule, &bits))
         return bind_compound(self, k, value);
     memcpy(self->bindings[k].bytes, &bits, sizeof bits);
     return TINCT_OK;

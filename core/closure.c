@@ -50,10 +50,13 @@ static void call(ffi_cif *signature, void *result, void **arguments, void *user)
 
     /* libffi wants a narrow integer widened to a whole register. */
     bool scalar = type && type->kind == TINCT_DATA_SCALAR;
-    if (type)
-        memset(result, 0, scalar ? sizeof(ffi_arg) : size);
-    if (tinct_launch(kernel, values, signature->nargs, type ? result : NULL, size))
+    if (scalar)
+        memset(result, 0, sizeof(ffi_arg));
+    if (tinct_launch(kernel, values, signature->nargs, type ? result : NULL, size)) {
+        if (type)
+            memset(result, 0, size);
         return;
+    }
     if (scalar && tinct_type_is_signed(type->scalar))
         *(ffi_sarg *)result = tinct_bits_to_integer(type->scalar, *(ffi_arg *)result);
     report_success();

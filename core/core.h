@@ -10,6 +10,7 @@
 #include "discovery.h"
 #include "error.h"
 #include "external.h"
+#include "lock.h"
 #include "system.h"
 #include "workers.h"
 
@@ -36,7 +37,7 @@ typedef struct program {
 enum { PROGRAM_BUCKETS = 128 };
 
 struct tinct_runtime {
-    pthread_mutex_t *lock;
+    lock *lock;
     tinct_device *device;
     const tinct_executor_table *executor;
     const tinct_plugin *plugin;
@@ -119,6 +120,19 @@ struct tinct_array {
     tinct_kernel *accessors[ACCESSOR_COUNT]; /* then, those that it has needed */
 };
 
+/* Which numbers a scalar takes: see numbers.h. */
+typedef struct number_rule {
+    tinct_type type;
+    int64_t least; /* these three are of an integer or a u1 */
+    uint64_t most, mask;
+} number_rule;
+
+/* A scalar parameter, and the word of a launch that takes it. */
+typedef struct number_route {
+    number_rule rule;
+    uint64_t *bits;
+} number_route;
+
 /* A kernel compiled for one variant. Launches name it as their origin. */
 typedef struct specialisation {
     struct specialisation *next;
@@ -127,7 +141,8 @@ typedef struct specialisation {
     program *program;
     tinct_word *words;
     void *result;
-    uint64_t seed;
+    tinct_launch_request request;
+    number_route *routes; /* one for each parameter, if a launch needs nothing else; or NULL */
     bool draws;           /* random numbers */
     uint32_t recorded_as; /* its number in the trace, from 1; 0 if it is not there */
     bool stale;           /* it uses a tree that has been destroyed */
@@ -139,6 +154,7 @@ typedef struct specialisation {
 /* One argument of the launch being made. */
 typedef struct binding {
     unsigned char *bytes; /* a value, with room for a whole word after any of its scalars */
+    number_rule rule;     /* of a scalar; any other has no type here */
     tinct_value fallback; /* the default, once it has been needed */
     tinct_value number;   /* the last number that a template was given */
     uint32_t number_constant;
@@ -178,13 +194,13 @@ struct tinct_kernel {
 
 static inline void runtime_lock(const tinct_runtime *runtime)
 {
-    pthread_mutex_lock(runtime->lock);
+    lock_take(runtime->lock);
 }
 
 /* Returns `status`, so that it can wrap the work. */
 static inline tinct_status runtime_unlock(const tinct_runtime *runtime, tinct_status status)
 {
-    pthread_mutex_unlock(runtime->lock);
+    lock_release(runtime->lock);
     return status;
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core.h"
+#include "numbers.h"
 
 tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
 {
@@ -35,6 +36,8 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
             self->bindings[k].bytes = tinct_alloc(arena, from->type->size + sizeof(uint64_t), 1);
         else
             self->only_values = false;
+        if (from->kind == ARGUMENT_VALUE && from->type->kind == DATA_SCALAR)
+            self->bindings[k].rule = number_rule_for(from->type->scalar);
     }
     TINCT_PUSH(arena, module->kernels, self);
     if (primal)
@@ -100,6 +103,29 @@ typedef struct specialising {
     specialisation *made;
 } specialising;
 
+/* A number that the kernel does not use is still checked, and then dropped. */
+static number_route *find_routes(const tinct_kernel *kernel, const specialisation *self)
+{
+    size_t count = kernel->info.parameter_count;
+    for (size_t k = 0; k < count; k++)
+        if (!kernel->bindings[k].rule.type)
+            return NULL;
+    number_route *routes = TINCT_NEW(&kernel->module->arena, number_route, count);
+    uint64_t *dropped = TINCT_NEW(&kernel->module->arena, uint64_t, 1);
+    for (uint32_t k = 0; k < self->plan.slot_count; k++) {
+        const kernel_slot *slot = &self->plan.slots[k];
+        if (slot->kind == SLOT_SCALAR && !routes[slot->source].bits)
+            routes[slot->source].bits = &self->words[k].bits;
+        else if (slot->kind != SLOT_TREE && slot->kind != SLOT_FUNCTION)
+            return NULL;
+    }
+    for (size_t k = 0; k < count; k++) {
+        routes[k].rule = kernel->bindings[k].rule;
+        routes[k].bits = routes[k].bits ? routes[k].bits : dropped;
+    }
+    return routes;
+}
+
 /* Trees never move, so their words are filled in once. */
 static void make_specialisation(void *data)
 {
@@ -113,8 +139,11 @@ static void make_specialisation(void *data)
                              .plan = job->plan,
                              .words = TINCT_NEW(arena, tinct_word, job->plan.slot_count),
                              .result = tinct_alloc(arena, result_size + job->source.result_size, 1),
-                             .seed = compiler_options(module->compiler)->random_seed,
                              .draws = job->source.draws};
+    self->request = (tinct_launch_request){.header = TINCT_HEADER(tinct_launch_request),
+                                           .params = self->words,
+                                           .origin = self,
+                                           .seed = compiler_options(module->compiler)->random_seed};
     if (self->draws && !module->draws)
         module->draws = TINCT_NEW(arena, draw, REMEMBERED_DRAWS);
     self->variant.arguments =
@@ -127,6 +156,8 @@ static void make_specialisation(void *data)
         self->stale |= !used->allocated;
         self->grows |= used->allocated && used->info->capacity;
     }
+    if (!self->grows && !self->draws && job->source.result_size == result_size)
+        self->routes = find_routes(kernel, self);
     job->made = self;
 }
 

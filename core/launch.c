@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core.h"
+#include "numbers.h"
 
 static inline uint64_t scalar_at(const unsigned char *bytes, tinct_type type)
 {
@@ -55,12 +56,12 @@ static tinct_status array_word(const tinct_kernel *self, const kernel_slot *slot
     return TINCT_OK;
 }
 
-static inline tinct_status send(const tinct_runtime *runtime, const specialisation *chosen,
-                                const tinct_launch_request *request)
+__attribute__((always_inline)) static inline tinct_status send(const tinct_runtime *runtime,
+                                                               const specialisation *chosen)
 {
     tinct_error error;
-    tinct_status status =
-        runtime->executor->launch(runtime->device, chosen->program->loaded, request, &error);
+    tinct_status status = runtime->executor->launch(runtime->device, chosen->program->loaded,
+                                                    &chosen->request, &error);
     return status ? device_result(status, &error) : TINCT_OK;
 }
 
@@ -79,17 +80,14 @@ static inline tinct_status submit(tinct_kernel *self, specialisation *chosen, vo
     const tinct_runtime *runtime = module->runtime;
     if (chosen->grows && trees_lend(module, chosen))
         return tinct_last_error()->status;
-    tinct_launch_request request = {.header = TINCT_HEADER(tinct_launch_request),
-                                    .params = chosen->words,
-                                    .results = result ? chosen->result : NULL,
-                                    .origin = chosen,
-                                    .seed = chosen->seed,
-                                    .counter = module->counter};
-    if (chosen->draws && choose_counter(self, &request.counter))
+    tinct_launch_request *request = &chosen->request;
+    request->results = result ? chosen->result : NULL;
+    request->counter = module->counter;
+    if (chosen->draws && choose_counter(self, &request->counter))
         return TINCT_ERROR_ARGUMENT;
-    tinct_status status = runtime->profiling  ? profile_launch(self, chosen, &request)
-                          : runtime->recorder ? record_launch(self, chosen, &request)
-                                              : send(runtime, chosen, &request);
+    tinct_status status = runtime->profiling  ? profile_launch(self, chosen, request)
+                          : runtime->recorder ? record_launch(self, chosen, request)
+                                              : send(runtime, chosen);
     if (status)
         return status;
     if (result)
@@ -128,6 +126,31 @@ tinct_status kernel_run(tinct_kernel *self, void *result)
     return self->borrows ? submit_and_wait(self, chosen, result) : submit(self, chosen, result);
 }
 
+/* The commonest launch is of a compiled kernel that takes only numbers, with nothing watching. Its
+ * numbers can go straight to their words. If not, the long way says what is wrong with them. */
+static inline bool route_numbers(const tinct_runtime *runtime, const tinct_kernel *self,
+                                 const tinct_value *arguments, size_t count)
+{
+    const specialisation *chosen = self->settled;
+    if (!chosen || !chosen->routes || chosen->stale || count != self->info.parameter_count ||
+        runtime->tape || runtime->profiling || runtime->recorder)
+        return false;
+    const number_route *routes = chosen->routes;
+    for (size_t k = 0; k < count; k++)
+        if (!number_to_bits(&arguments[k], &routes[k].rule, routes[k].bits))
+            return false;
+    return true;
+}
+
+__attribute__((noinline)) static tinct_status
+bind_and_run(tinct_kernel *self, const tinct_value *arguments, size_t count, void *result)
+{
+    if (self->module->runtime->tape)
+        return tape_launch(self, arguments, count, result);
+    tinct_status status = bind_arguments(self, arguments, count, false);
+    return status ? status : kernel_run(self, result);
+}
+
 tinct_status tinct_launch(tinct_kernel *kernel, const tinct_value *arguments, size_t count,
                           void *result, size_t result_size)
 {
@@ -141,8 +164,8 @@ tinct_status tinct_launch(tinct_kernel *kernel, const tinct_value *arguments, si
                       kernel->info.name, type->name, type->size, result_size);
     const tinct_runtime *runtime = kernel->module->runtime;
     runtime_lock(runtime);
-    if (runtime->tape)
-        return runtime_unlock(runtime, tape_launch(kernel, arguments, count, result));
-    tinct_status status = bind_arguments(kernel, arguments, count, false);
-    return runtime_unlock(runtime, status ? status : kernel_run(kernel, result));
+    if (!route_numbers(runtime, kernel, arguments, count))
+        return runtime_unlock(runtime, bind_and_run(kernel, arguments, count, result));
+    kernel->settled->request.results = result;
+    return runtime_unlock(runtime, send(runtime, kernel->settled));
 }

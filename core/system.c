@@ -6,12 +6,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <linux/membarrier.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Unlike pthread_atfork this needs no list of runtimes, and fork does not wait for a long kernel.
@@ -29,6 +32,22 @@ void unforked_free(void *memory, size_t size)
 {
     if (memory)
         munmap(memory, size);
+}
+
+bool can_fence_all_threads(void)
+{
+    long offered = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
+    return offered > 0 && offered & MEMBARRIER_CMD_PRIVATE_EXPEDITED;
+}
+
+/* Should a sandbox have come to refuse it since, no processor holds back a store for this long. */
+void fence_all_threads(void)
+{
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) ||
+        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
+        for (struct timespec left = {.tv_nsec = 20000000};
+             nanosleep(&left, &left) && errno == EINTR;)
+            continue;
 }
 
 int core_count(int most)

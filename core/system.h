@@ -12,6 +12,10 @@
 void *unforked_allocate(size_t size);
 void unforked_free(void *memory, size_t size);
 
+/* Has every thread of the process pass a full memory fence. The first time takes milliseconds. */
+bool can_fence_all_threads(void);
+void fence_all_threads(void);
+
 /* How many cores this thread may run on, from 1 to `most`. */
 int core_count(int most);
 

@@ -32,7 +32,7 @@ typedef struct code_header {
     uint32_t frame_size, result_size;
     uint32_t task_count;
     uint32_t has_calls;
-    uint32_t unused;
+    uint32_t only_integers; /* in its tasks, so the floating-point mode cannot matter to them */
 } code_header;
 
 /* A buffer that threads may update in copies of their own. */

@@ -46,6 +46,7 @@ struct tinct_program {
     code_header header;
     object code;
     char *frame;
+    bool is_one_call; /* one serial task, with no calls and one unit of frame */
     task tasks[];
 };
 

@@ -10,17 +10,22 @@ enum {
     STACK_RESERVE = 64 << 10 /* for the last function that is called, and the host's print */
 };
 
+static bool is_ieee(uint32_t mode)
+{
+    return (mode & ~RAISED_FLAGS) == IEEE_MODE;
+}
+
 uint32_t enter_float_mode(void)
 {
     uint32_t saved = _mm_getcsr();
-    if ((saved & ~RAISED_FLAGS) != IEEE_MODE)
+    if (!is_ieee(saved))
         _mm_setcsr(IEEE_MODE);
     return saved;
 }
 
 void leave_float_mode(uint32_t saved)
 {
-    if ((saved & ~RAISED_FLAGS) != IEEE_MODE)
+    if (!is_ieee(saved))
         _mm_setcsr(saved);
 }
 
@@ -53,13 +58,19 @@ static uintptr_t stack_limit(seat *self)
     return is_on_stack(self, here) ? self->stack_low + STACK_RESERVE : here - STACK_RESERVE;
 }
 
+static void fill_worker(worker *self, const tinct_program *program,
+                        const tinct_launch_request *request)
+{
+    self->params = request->params;
+    self->frame = program->frame;
+    self->seed = request->seed;
+    self->counter = request->counter;
+}
+
 void take_seat(seat *self)
 {
     const tinct_device *device = self->device;
-    self->worker.params = device->request->params;
-    self->worker.frame = device->program->frame;
-    self->worker.seed = device->request->seed;
-    self->worker.counter = device->request->counter;
+    fill_worker(&self->worker, device->program, device->request);
     if (device->program->header.has_calls)
         self->worker.stack_limit = stack_limit(self);
 }
@@ -87,22 +98,47 @@ void report_print(worker *self, uint32_t site, const uint64_t *words, uint32_t c
     host->print(host->user, device->request->origin, site, words, count);
 }
 
-static tinct_status run_tasks(tinct_device *device, const tinct_program *program)
+static bool has_stopped(const tinct_device *device)
 {
-    for (const task *t = program->tasks; t < program->tasks + program->header.task_count; t++) {
+    return atomic_load_explicit(&device->stop, memory_order_relaxed);
+}
+
+__attribute__((cold)) static tinct_status explain_stop(tinct_device *device)
+{
+    if (device->stop & STOP_FAULT)
+        return tinct_fail(device->error, TINCT_ERROR_FAULT, "a check failed at site %u",
+                          device->error->fault.site);
+    return tinct_fail(device->error, TINCT_ERROR_CANCELLED, "the kernel was cancelled");
+}
+
+__attribute__((noinline)) static tinct_status run_tasks(tinct_device *device,
+                                                        const tinct_program *program)
+{
+    const task *end = program->tasks + program->header.task_count;
+    tinct_status status = TINCT_OK;
+    for (uint32_t at = FRAME_UNIT; at < program->header.frame_size; at += FRAME_UNIT)
+        memset(program->frame + at, 0, FRAME_UNIT);
+    uint32_t mode = enter_float_mode();
+    for (const task *t = program->tasks; t < end && !status && !has_stopped(device); t++) {
         take_seat(device->seats);
-        if (!t->header.axes)
+        if (t->header.axes)
+            status = run_parallel(device, t);
+        else
             t->run(&device->seats->worker, 0, 0);
-        else if (run_parallel(device, t))
-            return device->error->status;
-        uint32_t stop = atomic_load_explicit(&device->stop, memory_order_relaxed);
-        if (stop & STOP_FAULT)
-            return tinct_fail(device->error, TINCT_ERROR_FAULT, "a check failed at site %u",
-                              device->error->fault.site);
-        if (stop)
-            return tinct_fail(device->error, TINCT_ERROR_CANCELLED, "the kernel was cancelled");
     }
-    return TINCT_OK;
+    leave_float_mode(mode);
+    return status;
+}
+
+/* Most are one number, which is not worth a call. */
+static void copy_result(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else
+        memcpy(to, from, size);
 }
 
 tinct_status launch_program(tinct_device *device, tinct_program *program,
@@ -112,12 +148,16 @@ tinct_status launch_program(tinct_device *device, tinct_program *program,
     device->request = request;
     device->error = error;
     atomic_store_explicit(&device->stop, 0, memory_order_relaxed);
-    for (uint32_t at = 0; at < program->header.frame_size; at += FRAME_UNIT)
-        memset(program->frame + at, 0, FRAME_UNIT);
-    uint32_t mode = enter_float_mode();
-    tinct_status status = run_tasks(device, program);
-    leave_float_mode(mode);
-    if (!status && request->results)
-        memcpy(request->results, program->frame, program->header.result_size);
-    return status;
+    memset(program->frame, 0, FRAME_UNIT);
+    if (program->is_one_call && (program->header.only_integers || is_ieee(_mm_getcsr()))) {
+        fill_worker(&device->seats->worker, program, request);
+        program->tasks->run(&device->seats->worker, 0, 0);
+    } else if (run_tasks(device, program)) {
+        return error->status;
+    }
+    if (has_stopped(device))
+        return explain_stop(device);
+    if (request->results)
+        copy_result(request->results, program->frame, program->header.result_size);
+    return TINCT_OK;
 }

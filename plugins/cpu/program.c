@@ -72,6 +72,9 @@ static tinct_status link_tasks(tinct_device *device, tinct_program *program, con
     tinct_status status = load_object(&program->code, code + at, size - at, &linker, error);
     for (uint32_t k = 0; k < program->header.task_count && !status; k++)
         status = is_whole(&program->tasks[k]) ? TINCT_OK : foreign(error);
+    const code_header *header = &program->header;
+    program->is_one_call = header->task_count == 1 && !program->tasks->header.axes &&
+                           !header->has_calls && header->frame_size <= FRAME_UNIT;
     return status;
 }
 

@@ -24,6 +24,32 @@ static void scalars_are_checked(void **state)
     FAILS(tinct_launch(add, ARGS(tinct_int(1)), &sum, 2), TINCT_ERROR_ARGUMENT, "4 bytes");
 }
 
+/* After its first launch, a kernel of numbers takes a shorter way. */
+static void repeated_launches_are_checked_alike(void **state)
+{
+    tinct_kernel *mix = kernel(
+        MODULE(*state,
+               "@ti.kernel\n"
+               "def mix(a: ti.i8, unused: ti.u8, b: ti.f32, c: ti.u64, d: ti.u1) -> ti.f64:\n"
+               "    return ti.f64(a) + b + ti.f64(c >> 60) + d\n"),
+        "mix");
+    for (int k = 0; k < 3; k++) {
+        double sum;
+        tinct_value values[] = {tinct_int(-128 + k), tinct_int(255),
+                                k ? tinct_float(0.5) : tinct_int(-2), tinct_uint(UINT64_MAX),
+                                tinct_int(1)};
+        OK(tinct_launch(mix, values, 5, &sum, sizeof sum));
+        assert_true(sum == -128 + k + (k ? 0.5 : -2) + 15 + 1);
+        values[1] = tinct_int(256);
+        FAILS(tinct_launch(mix, values, 5, NULL, 0), TINCT_ERROR_ARGUMENT, "hold 256");
+        values[1] = tinct_int(0), values[3] = tinct_int(-1);
+        FAILS(tinct_launch(mix, values, 5, NULL, 0), TINCT_ERROR_ARGUMENT, "hold -1");
+        values[3] = tinct_int(0), values[4] = tinct_int(2);
+        FAILS(tinct_launch(mix, values, 5, NULL, 0), TINCT_ERROR_ARGUMENT, "hold 2");
+        FAILS(tinct_launch(mix, values, 4, NULL, 0), TINCT_ERROR_ARGUMENT, "d of mix is missing");
+    }
+}
+
 static void compound_values_are_c_structs(void **state)
 {
     tinct_kernel *grow = kernel(MODULE(*state, "Ball = ti.types.struct(n=ti.i8, at=ti.math.vec2)\n"
@@ -121,21 +147,33 @@ static void one_seed_gives_one_stream(void **state)
     tinct_runtime_destroy(other);
 }
 
-static void *add_many(void *function)
+enum { ADDITIONS = 40000 };
+
+typedef struct adder {
+    tinct_function_pointer add;
+    atomic_int done;
+} adder;
+
+static void *add_many(void *data)
 {
-    for (int32_t k = 0; k < 2000; k++)
-        if (((int32_t (*)(int8_t, int32_t))function)(-5, k) != k - 5)
-            return function;
+    adder *self = data;
+    for (int32_t k = 0; k < ADDITIONS; self->done = ++k)
+        if (((int32_t (*)(int8_t, int32_t))self->add)(-5, k) != k - 5)
+            return self;
     return NULL;
 }
 
+/* The later threads come when the first has long had the runtime to itself, and is still at it. */
 static void threads_share_a_kernel(void **state)
 {
-    tinct_function_pointer add;
-    OK(tinct_kernel_function(kernel(MODULE(*state, ADD), "add"), &add));
+    adder job = {0};
+    OK(tinct_kernel_function(kernel(MODULE(*state, ADD), "add"), &job.add));
     pthread_t threads[4];
-    for (int k = 0; k < 4; k++)
-        assert_int_equal(pthread_create(&threads[k], NULL, add_many, add), 0);
+    for (int k = 0; k < 4; k++) {
+        assert_int_equal(pthread_create(&threads[k], NULL, add_many, &job), 0);
+        for (int naps = 0; !k && job.done < ADDITIONS / 2 && naps < 100000; naps++)
+            usleep(100);
+    }
     for (int k = 0; k < 4; k++) {
         void *wrong;
         pthread_join(threads[k], &wrong);
@@ -184,6 +222,7 @@ static void a_busy_runtime_can_be_forked_and_cancelled(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {WITH_RUNTIME(scalars_are_checked),
+                                       WITH_RUNTIME(repeated_launches_are_checked_alike),
                                        WITH_RUNTIME(compound_values_are_c_structs),
                                        WITH_RUNTIME(templates_specialise),
                                        WITH_RUNTIME(errors_have_a_place_and_do_no_harm),

@@ -1,8 +1,9 @@
 /*
  * flat MODULE [ROUNDS]: memory, threads and descriptors stay level over that many runtimes, that
  * many modules in one runtime, a thousand times as many launches, and a twentieth as many
- * compilations.
+ * compilations. A launch asks for no memory at all.
  */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -32,6 +33,31 @@ static void launch_many(story *s)
         must(tinct_launch(total, (tinct_value[]){tinct_int(k)}, 1, &result, sizeof result));
         EXPECT(result == k * CELLS * (CELLS - 1));
     }
+}
+
+/* A serial kernel of numbers, a parallel one, and one with an array and a template. */
+static void launch_each_kind(story *s)
+{
+    tinct_kernel *twice, *add;
+    tinct_array *x;
+    must(tinct_module_kernel(s->module, "twice", &twice));
+    must(tinct_module_kernel(s->module, "add", &add));
+    must(tinct_module_field(s->module, "x", &x));
+    float cells[CELLS] = {0}, result;
+    tinct_view view = {.data = cells, .type = TINCT_F32, .rank = 1, .shape = (int64_t[]){CELLS}};
+    must(tinct_launch(twice, (tinct_value[]){tinct_float(2)}, 1, &result, sizeof result));
+    must(tinct_launch(add, (tinct_value[]){tinct_of_view(&view), tinct_of_array(x)}, 2, NULL, 0));
+    launch_many(s);
+}
+
+static bool launches_allocate(story *s)
+{
+    launch_each_kind(s);
+    refuse_memory(0, LONG_MAX);
+    launch_each_kind(s);
+    bool asked = stop_refusing();
+    printf("launches %s for memory\n", asked ? "asked" : "did not ask");
+    return asked;
 }
 
 static void compile_afresh(story *s)
@@ -70,6 +96,7 @@ int main(int argc, char **argv)
         must(steps[k].take(&s));
     flat &= is_flat("modules", cycle_module, &s, rounds, HEAP_SLACK);
     flat &= is_flat("1000 launches", launch_many, &s, rounds, HEAP_SLACK);
+    flat &= !launches_allocate(&s);
     flat &= is_flat("compiling", compile_afresh, &s, rounds / 20, COMPILER_SLACK);
     tinct_runtime_destroy(s.runtime);
     return !flat;

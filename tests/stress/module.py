@@ -27,6 +27,11 @@ def total(times: ti.i32) -> ti.i32:
 
 
 @ti.kernel
+def twice(a: ti.f32) -> ti.f32:
+    return 2 * a
+
+
+@ti.kernel
 def add(to: ti.types.ndarray(ti.f32, 1), f: ti.template()):
     for i in to:
         to[i] += f[i]

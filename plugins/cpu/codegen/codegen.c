@@ -113,6 +113,15 @@ static bool is_huge(const tinct_ir *ir)
     return false;
 }
 
+static bool has_only_integers(const tinct_ir *ir)
+{
+    for (uint32_t k = 0; k < ir->tasks.count; k++)
+        for (tinct_ref at = 0; at < ir->tasks.items[k].body.count; at++)
+            if (tinct_type_is_float(ir->tasks.items[k].body.items[at].type))
+                return false;
+    return true;
+}
+
 static void generate(llvm_unit *unit, tinct_text *out)
 {
     const codegen_settings *settings = unit->job->settings;
@@ -132,13 +141,9 @@ static void generate(llvm_unit *unit, tinct_text *out)
                                is_huge(ir) ? HUGE_PASSES : PASSES));
 
     if (!unit->job->format) {
-        code_header header = {CODE_MAGIC,
-                              settings->level,
-                              ir->frame_size,
-                              ir->result_size,
-                              ir->tasks.count,
-                              ir->functions.count > 0,
-                              0};
+        code_header header = {CODE_MAGIC,           settings->level, ir->frame_size,
+                              ir->result_size,      ir->tasks.count, ir->functions.count > 0,
+                              has_only_integers(ir)};
         tinct_append(out, (const char *)&header, sizeof header);
         tinct_append(out, (const char *)tasks, ir->tasks.count * sizeof *tasks);
     }
