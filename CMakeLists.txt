@@ -30,6 +30,7 @@ endif()
 
 # The build tree has the shape of an installed one, so plugins are found the same way in both.
 set(CMAKE_INSTALL_LIBDIR lib)
+set(CMAKE_INSTALL_DOCDIR share/doc/tinct)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(GNUInstallDirs)

@@ -1,5 +1,6 @@
 # Finds LLVM, and builds the half of a plugin that needs it.
-option(TINCT_STATIC_LLVM "Link LLVM into the code generators, so that they need none installed" OFF)
+set(TINCT_STATIC_LLVM OFF CACHE STRING
+    "Link LLVM into the code generators, so that they need none installed: ON, OFF or AUTO")
 find_program(TINCT_LLVM_CONFIG
     NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22 llvm-config
     DOC "The llvm-config of LLVM 19 to 22")
@@ -20,6 +21,21 @@ if(TINCT_LLVM_CONFIG)
     endif()
 endif()
 
+# Some systems package LLVM's archives, or the libraries that they call, apart from LLVM.
+if(TINCT_LLVM_FOUND AND TINCT_STATIC_LLVM STREQUAL AUTO)
+    execute_process(COMMAND ${TINCT_LLVM_CONFIG} --link-static --system-libs core
+        RESULT_VARIABLE no_archives OUTPUT_VARIABLE libraries ERROR_QUIET)
+    separate_arguments(libraries UNIX_COMMAND "${libraries}")
+    file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/nothing.c "int main(void) { return 0; }\n")
+    try_compile(linked ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/nothing.c
+        LINK_LIBRARIES ${libraries} stdc++)
+    if(no_archives OR NOT linked)
+        message(WARNING "LLVM cannot be linked statically here, so this build needs it installed")
+        set(TINCT_STATIC_LLVM OFF)
+    endif()
+    unset(linked CACHE)
+endif()
+
 # Sets RESULT to whether LLVM was found, and has a target such as NVPTX.
 function(tinct_llvm_has_target target result)
     set(${result} FALSE PARENT_SCOPE)
@@ -32,8 +48,8 @@ function(tinct_llvm_has_target target result)
 endfunction()
 
 function(tinct_link_llvm target component)
-    tinct_ask_llvm(folder --libdir)
     if(TINCT_STATIC_LLVM)
+        tinct_ask_llvm(folder --libdir)
         tinct_ask_llvm(libraries --link-static --libs --system-libs
             passes linker irreader bitwriter ${component})
         target_link_libraries(${target} PRIVATE -L${folder} ${libraries} stdc++)
@@ -41,6 +57,10 @@ function(tinct_link_llvm target component)
     else()
         tinct_ask_llvm(libraries --link-shared --libfiles)
         target_link_libraries(${target} PRIVATE ${libraries})
+        # Debian's own folder for LLVM has only links, of a package that a .deb must not need.
+        list(GET libraries 0 first)
+        file(REAL_PATH ${first} first)
+        cmake_path(GET first PARENT_PATH folder)
         set_property(TARGET ${target} PROPERTY INSTALL_RPATH ${folder})
     endif()
 endfunction()

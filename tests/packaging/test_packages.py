@@ -7,16 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from commands import ROOT, outside_libraries, run, run_main_example
 
-ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD"])
 SAXPY = "10.5 21 31.5 42\n"
-
-
-def run(*words, **environment):
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(autouse=True)
@@ -42,8 +36,7 @@ def prefix(tmp_path_factory):
 
 def use_installation(prefix):
     assert f"{prefix}/lib/tinct/libtinct-cpu.so" in run(prefix / "bin/tinct", "backends")
-    run(prefix / "bin/tinct", "run", "--save", "image=out.png", ROOT / "examples/marbling.py", "setup", "paint")
-    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+    run_main_example(prefix / "bin/tinct")
     flags = run("pkg-config", "--cflags", "--libs", "tinct", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
     run("cc", "-o", "saxpy", ROOT / "examples/saxpy.c", *flags.split())
     assert run("./saxpy") == SAXPY
@@ -59,14 +52,56 @@ def test_archive(prefix):
     use_installation(prefix)
 
 
-@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's tools")
-def test_deb(tmp_path):
-    pack("DEB", tmp_path)
-    (package,) = tmp_path.glob("tinct_*.deb")
-    depends = run("dpkg-deb", "--field", package, "Depends")
-    assert "libcjson" in depends and "mpi" not in depends
-    run("dpkg-deb", "--extract", package, "root")
-    use_installation(tmp_path / "root/usr")
+@pytest.fixture(scope="module")
+def debs(tmp_path_factory):
+    """The main package, and then that for MPI if there is one."""
+    if not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("needs Debian's tools")
+    folder = tmp_path_factory.mktemp("debs")
+    pack("DEB", folder)
+    return [*folder.glob("tinct_*.deb"), *folder.glob("tinct-*.deb")]
+
+
+def private_dpkg(root, installed):
+    """The command for a system of its own, whose database is a copy of this one's if `installed`.
+
+    The packages' scripts cannot be confined to it without privileges, so their ldconfig only leaves a mark.
+    """
+    database = root / "var/lib/dpkg"
+    (database / "info").mkdir(parents=True)
+    (database / "status").write_text(Path("/var/lib/dpkg/status").read_text() if installed else "")
+    (database / "info/format").write_text("1\n")
+    (root / "ldconfig").write_text(f"#!/bin/sh\ntouch '{root}/marked'\n")
+    (root / "ldconfig").chmod(0o755)
+    forced = "--force-not-root,script-chrootless,bad-path"
+    return "env", f"PATH={root}:{os.environ['PATH']}", "dpkg", f"--root={root}", f"--log={root}/log", forced
+
+
+def test_deb(debs, tmp_path):
+    root = tmp_path / "root"
+    dpkg = private_dpkg(root, installed=True)
+    run(*dpkg, "--install", *debs)
+    assert (root / "marked").exists() and (root / "usr/share/doc/tinct/NOTICE").exists()
+    use_installation(root / "usr")
+    run(*dpkg, "--purge", *(deb.name.split("_")[0] for deb in debs))
+    assert not (root / "usr").exists()
+
+
+def test_deb_is_refused_without_its_dependencies(debs, tmp_path):
+    dpkg = private_dpkg(tmp_path / "root", installed=False)
+    done = subprocess.run([*dpkg, "--install", debs[0]], capture_output=True, text=True)
+    assert done.returncode and "tinct depends on libcjson1" in done.stderr
+
+
+def test_deb_depends_on_just_what_it_links(debs, tmp_path):
+    for deb in debs:
+        root = tmp_path / deb.stem
+        run("dpkg-deb", "--extract", deb, root)
+        owners = set()
+        for name, path in outside_libraries(root).items():
+            pattern = f"*/{path.resolve().parent.name}/{path.resolve().name}"
+            owners.add("tinct" if "libtinct" in name else run("dpkg-query", "--search", pattern).split(":")[0])
+        assert {each.split()[0] for each in run("dpkg-deb", "--field", deb, "Depends").split(",")} == owners
 
 
 def test_fetch_content(tmp_path):
