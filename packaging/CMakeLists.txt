@@ -27,12 +27,11 @@ set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "tinct (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
-# So that a host's own .deb can depend on this one. CPack's would list the plugins, and add scripts.
+# So that a host's own .deb can depend on this one. CPack's own list warns of each plugin.
 set(control ${CMAKE_CURRENT_BINARY_DIR})
 file(WRITE ${control}/shlibs "libtinct ${PROJECT_VERSION_MAJOR} tinct (>= ${PROJECT_VERSION})\n")
 file(WRITE ${control}/mpi/shlibs
     "libtinct_mpi ${PROJECT_VERSION_MAJOR} tinct-mpi (>= ${PROJECT_VERSION})\n")
-file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
-set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
-set(CPACK_DEBIAN_MPI_PACKAGE_CONTROL_EXTRA ${control}/mpi/shlibs ${control}/triggers)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_CONTROL_EXTRA ${control}/shlibs)
+set(CPACK_DEBIAN_MPI_PACKAGE_CONTROL_EXTRA ${control}/mpi/shlibs)
 include(CPack)

@@ -63,20 +63,26 @@ def debs(tmp_path_factory):
 
 
 def private_dpkg(root, installed):
-    """The command for a system of its own, whose database is a copy of this one's if `installed`."""
+    """The command for a system of its own, whose database is a copy of this one's if `installed`.
+
+    The packages' scripts cannot be confined to it without privileges, so their ldconfig only leaves a mark.
+    """
     database = root / "var/lib/dpkg"
     (database / "info").mkdir(parents=True)
     (database / "status").write_text(Path("/var/lib/dpkg/status").read_text() if installed else "")
     (database / "info/format").write_text("1\n")
-    return "dpkg", f"--root={root}", f"--log={root}/log", "--force-not-root,bad-path"
+    (root / "ldconfig").write_text(f"#!/bin/sh\ntouch '{root}/marked'\n")
+    (root / "ldconfig").chmod(0o755)
+    forced = "--force-not-root,script-chrootless,bad-path"
+    return "env", f"PATH={root}:{os.environ['PATH']}", "dpkg", f"--root={root}", f"--log={root}/log", forced
 
 
 def test_deb(debs, tmp_path):
     root = tmp_path / "root"
     dpkg = private_dpkg(root, installed=True)
     run(*dpkg, "--install", *debs)
+    assert (root / "marked").exists() and (root / "usr/share/doc/tinct/NOTICE").exists()
     assert (root / "var/lib/dpkg/info/tinct.shlibs").read_text().startswith("libtinct ")
-    assert (root / "usr/share/doc/tinct/NOTICE").exists()
     use_installation(root / "usr")
     run(*dpkg, "--purge", *(deb.name.split("_")[0] for deb in debs))
     assert not (root / "usr").exists()
