@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "internal.h"
 
@@ -12,7 +11,7 @@ typedef struct lookup {
     tinct_cache *cache;
     const tinct_cache_job *job;
     digest key;
-    int folder; /* -1 if the cache cannot be used */
+    os_file folder; /* OS_NO_FILE if the cache cannot be used */
     tinct_arena arena;
     tinct_text output; /* what the plugin has written */
     span piece;
@@ -112,7 +111,8 @@ static void store_code(void *data)
 static void keep_form(lookup *l, const char *form)
 {
     const tinct_cache_job *job = l->job;
-    if (!faccessat(l->folder, cache_name_for(l->cache->build, l->key, form).chars, F_OK, 0))
+    if (!os_examine(l->folder, cache_name_for(l->cache->build, l->key, form).chars, true,
+                    &(os_facts){0}))
         return;
     const tinct_sink sink = {l, collect};
     tinct_error ignored;
@@ -136,7 +136,7 @@ static tinct_status look_up(lookup *l, const tinct_sink *sink, tinct_error *erro
     file_name name = cache_name_for(l->cache->build, l->key, ENTRY_FORM);
     span code;
     void *memory;
-    if (l->folder >= 0 && cache_read_entry(l->folder, &name, l->key, &code, &memory)) {
+    if (l->folder != OS_NO_FILE && cache_read_entry(l->folder, &name, l->key, &code, &memory)) {
         l->cache->hits++;
         tinct_status status = deliver(sink, code, error);
         free(memory);
@@ -147,7 +147,7 @@ static tinct_status look_up(lookup *l, const tinct_sink *sink, tinct_error *erro
     if (status)
         return status;
     tinct_error ignored;
-    if (l->folder >= 0)
+    if (l->folder != OS_NO_FILE)
         (void)tinct_protect(&l->arena, store_code, l, &ignored);
     return deliver(sink, output_of(l), error);
 }
@@ -163,10 +163,10 @@ tinct_status tinct_cache_compile(tinct_cache *cache, const tinct_cache_job *job,
     if (failure)
         warn(cache, failure == EPERM ? "other users can write there" : strerror(failure));
     tinct_status status = look_up(&l, code, error);
-    if (l.folder >= 0) {
+    if (l.folder != OS_NO_FILE) {
         for (const char *const *form = cache->settings.keep; !status && *form; form++)
             keep_form(&l, *form);
-        (void)close(l.folder);
+        os_close(l.folder);
     }
     tinct_arena_free(&l.arena);
     return status;

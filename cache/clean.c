@@ -4,10 +4,8 @@
  * folder itself, and frees enough that its cost is spread over many insertions.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "internal.h"
 
@@ -18,20 +16,19 @@ static uint64_t units_of(uint64_t size)
     return (size + LEDGER_UNIT - 1) / LEDGER_UNIT;
 }
 
-static uint64_t length_of(int ledger)
+static uint64_t length_of(os_file ledger)
 {
-    struct stat status;
-    return fstat(ledger, &status) ? 0 : (uint64_t)status.st_size;
+    os_facts facts;
+    return os_examine_file(ledger, &facts) ? 0 : facts.size;
 }
 
-static void append_units(int ledger, uint64_t units)
+static void append_units(os_file ledger, uint64_t units)
 {
     static const char marks[4096];
-    while (units) {
-        ssize_t written = write(ledger, marks, units < sizeof marks ? units : sizeof marks);
-        if (written <= 0)
+    for (size_t size; units; units -= size) {
+        size = units < sizeof marks ? units : sizeof marks;
+        if (os_write(ledger, marks, size))
             return;
-        units -= (uint64_t)written;
     }
 }
 
@@ -43,7 +40,7 @@ static int by_use(const void *a, const void *b)
 }
 
 /* Removes entries until the rest take at most `goal` bytes, and gives what they take. */
-static uint64_t evict(const tinct_cache *cache, int folder, stored_list *found, uint64_t total,
+static uint64_t evict(const tinct_cache *cache, os_file folder, stored_list *found, uint64_t total,
                       uint64_t goal)
 {
     tinct_store_policy policy = cache->settings.policy;
@@ -63,7 +60,7 @@ static uint64_t evict(const tinct_cache *cache, int folder, stored_list *found, 
 }
 
 /* Measures the folder, cleans it if it is due, and gives the bytes to enter in the ledger. */
-static uint64_t clean(const tinct_cache *cache, int folder, bool due)
+static uint64_t clean(const tinct_cache *cache, os_file folder, bool due)
 {
     const tinct_store_settings *settings = &cache->settings;
     uint64_t goal = (uint64_t)((double)settings->max_size * (1 - settings->cleaning_factor));
@@ -85,26 +82,25 @@ static uint64_t clean(const tinct_cache *cache, int folder, bool due)
     return due && total > goal ? goal : total;
 }
 
-void cache_account_for(const tinct_cache *cache, int folder, uint64_t size)
+void cache_account_for(const tinct_cache *cache, os_file folder, uint64_t size)
 {
-    struct stat status;
-    int ledger = cache_open_file(folder, LEDGER_NAME, O_WRONLY | O_APPEND | O_CREAT, &status);
-    if (ledger < 0) {
-        if (errno == EPERM || errno == EACCES)
-            (void)unlinkat(folder, LEDGER_NAME, 0);
+    os_file ledger;
+    uint64_t length;
+    int failure = cache_open_file(folder, LEDGER_NAME, OS_APPEND, &ledger, &length);
+    if (failure == EPERM || failure == EACCES)
+        os_remove(folder, LEDGER_NAME);
+    if (failure)
         return;
-    }
-    uint64_t entered = (uint64_t)status.st_size + units_of(size);
-    if (cache_may_write(entered))
+    uint64_t entered = length + units_of(size);
+    if (os_may_write(entered))
         append_units(ledger, units_of(size));
     bool due = entered > cache->settings.max_size / LEDGER_UNIT;
-    bool lost = status.st_size == 0; /* the ledger is new, but the folder may not be */
+    bool lost = length == 0; /* the ledger is new, but the folder may not be */
     if (cache->settings.policy != TINCT_STORE_NEVER && (due || lost)) {
         uint64_t units = units_of(clean(cache, folder, due));
         uint64_t now = length_of(ledger);
         units += now > entered ? now - entered : 0; /* what others stored meanwhile */
-        if (cache_may_write(units))
-            (void)!ftruncate(ledger, (off_t)units);
+        os_resize(ledger, units);
     }
-    (void)close(ledger);
+    os_close(ledger);
 }

@@ -1,11 +1,7 @@
 /* An entry's file: a header, then the code. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "internal.h"
 
@@ -48,7 +44,7 @@ span cache_pack_entry(tinct_arena *arena, digest key, const tinct_cache_job *job
     memcpy(header->magic, MAGIC, sizeof MAGIC);
     header->key = key;
     header->code_size = code.size;
-    header->created = cache_nanoseconds_now();
+    header->created = os_date();
     copy_label(header->name, sizeof header->name, job->request->name);
     copy_label(header->target, sizeof header->target, job->target);
     if (code.size)
@@ -57,67 +53,48 @@ span cache_pack_entry(tinct_arena *arena, digest key, const tinct_cache_job *job
     return (span){header, sizeof *header + code.size};
 }
 
-static bool read_all(int file, void *to, size_t size)
+/* Opens an entry whose header agrees with its length, or gives OS_NO_FILE. */
+static os_file open_entry(os_file folder, const char *name, entry_header *header)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = TEMP_FAILURE_RETRY(pread(file, (char *)to + done, size - done, (off_t)done));
-        if (got <= 0)
-            return false;
-        done += (size_t)got;
-    }
-    return true;
-}
-
-/* Opens an entry whose header agrees with its length, or gives -1. */
-static int open_entry(int folder, const char *name, entry_header *header)
-{
-    struct stat status;
-    int file = cache_open_file(folder, name, O_RDONLY, &status);
-    if (file < 0)
-        return -1;
-    if (read_all(file, header, sizeof *header) && !memcmp(header->magic, MAGIC, sizeof MAGIC) &&
-        header->code_size == (uint64_t)status.st_size - sizeof *header)
+    os_file file;
+    uint64_t size;
+    if (cache_open_file(folder, name, OS_READ, &file, &size))
+        return OS_NO_FILE;
+    if (os_read_start(file, header, sizeof *header) &&
+        !memcmp(header->magic, MAGIC, sizeof MAGIC) && header->code_size == size - sizeof *header)
         return file;
-    (void)close(file);
-    return -1;
+    os_close(file);
+    return OS_NO_FILE;
 }
 
-/* By the precise clock, since the kernel's own stamps would tie for milliseconds. */
-static void mark_used(int file)
-{
-    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
-    if (!clock_gettime(CLOCK_REALTIME, &times[1]))
-        (void)futimens(file, times);
-}
-
-bool cache_read_entry(int folder, const file_name *name, digest key, span *code, void **memory)
+bool cache_read_entry(os_file folder, const file_name *name, digest key, span *code, void **memory)
 {
     entry_header first;
-    int file = open_entry(folder, name->chars, &first);
-    if (file < 0)
+    os_file file = open_entry(folder, name->chars, &first);
+    if (file == OS_NO_FILE)
         return false;
     size_t size = sizeof first + first.code_size;
     entry_header *whole = malloc(size);
-    bool sound = whole && read_all(file, whole, size) && whole->code_size == first.code_size &&
+    bool sound = whole && os_read_start(file, whole, size) && whole->code_size == first.code_size &&
                  same(whole->key, key) && same(whole->checksum, checksum_of(whole));
     if (sound) {
-        mark_used(file);
+        os_touch(file);
         *code = (span){whole + 1, whole->code_size};
         *memory = whole;
     } else {
         free(whole);
     }
-    (void)close(file);
+    os_close(file);
     return sound;
 }
 
-void cache_describe_entry(tinct_arena *arena, int folder, tinct_store_entry *entry)
+void cache_describe_entry(tinct_arena *arena, os_file folder, tinct_store_entry *entry)
 {
     entry_header header;
-    int file = open_entry(folder, tinct_format(arena, "%s." ENTRY_FORM, entry->stem), &header);
-    if (file < 0)
+    os_file file = open_entry(folder, tinct_format(arena, "%s." ENTRY_FORM, entry->stem), &header);
+    if (file == OS_NO_FILE)
         return;
-    (void)close(file);
+    os_close(file);
     entry->name = tinct_clone(arena, header.name, sizeof header.name, 1);
     entry->target = tinct_clone(arena, header.target, sizeof header.target, 1);
     entry->created = header.created;

@@ -11,10 +11,8 @@
 #ifndef TINCT_CACHE_INTERNAL_H
 #define TINCT_CACHE_INTERNAL_H
 
-#include <stdatomic.h>
-#include <sys/stat.h>
-
 #include "tinct/cache.h"
+#include "tinct/os.h"
 #include "tinct/store.h"
 
 #define ENTRY_FORM "tinct"
@@ -64,23 +62,15 @@ file_name cache_name_for(digest build, digest key, const char *form);
 
 /* folder.c */
 
-int64_t cache_nanoseconds(struct timespec time);
-int64_t cache_nanoseconds_now(void);
-
-/* Whether nobody but this user and the superuser can change the file. */
-bool cache_is_private(const struct stat *status);
-
 /* Opens the plugin's folder. It gives EPERM if that or the cache's directory is not private. */
-int cache_open_folder(const tinct_cache *cache, bool create, int *folder);
+int cache_open_folder(const tinct_cache *cache, bool create, os_file *folder);
 
-/* Opens a private, regular file, or gives -1. */
-int cache_open_file(int folder, const char *name, int flags, struct stat *status);
-
-/* Writing past the process's limit on the size of files would raise a signal. */
-bool cache_may_write(uint64_t size);
+/* Opens a regular file. It gives EPERM if that is not private. */
+int cache_open_file(os_file folder, const char *name, os_access access, os_file *file,
+                    uint64_t *size);
 
 /* Makes the file appear whole, or not at all. */
-int cache_publish(int folder, const file_name *name, span contents);
+int cache_publish(os_file folder, const file_name *name, span contents);
 
 /* entry.c */
 
@@ -88,10 +78,10 @@ int cache_publish(int folder, const file_name *name, span contents);
 span cache_pack_entry(tinct_arena *arena, digest key, const tinct_cache_job *job, span code);
 
 /* Gives the code of a sound entry and marks it as used. The caller frees `*memory`. */
-bool cache_read_entry(int folder, const file_name *name, digest key, span *code, void **memory);
+bool cache_read_entry(os_file folder, const file_name *name, digest key, span *code, void **memory);
 
 /* Raises. Fills in the name, target and time of creation, if the entry's header is sound. */
-void cache_describe_entry(tinct_arena *arena, int folder, tinct_store_entry *entry);
+void cache_describe_entry(tinct_arena *arena, os_file folder, tinct_store_entry *entry);
 
 /* scan.c */
 
@@ -104,14 +94,14 @@ typedef struct stored {
 typedef TINCT_LIST(stored) stored_list;
 
 /* Gathers the folder's files by entry. Only with `describe` does it open any. */
-tinct_status cache_scan_folder(tinct_arena *arena, int folder, bool describe, stored_list *found,
-                               tinct_error *error);
+tinct_status cache_scan_folder(tinct_arena *arena, os_file folder, bool describe,
+                               stored_list *found, tinct_error *error);
 
-int cache_remove_stored(int folder, const stored *item);
+int cache_remove_stored(os_file folder, const stored *item);
 
 /* clean.c */
 
 /* Enters `size` bytes in the ledger, and cleans the folder if that takes it past the limit. */
-void cache_account_for(const tinct_cache *cache, int folder, uint64_t size);
+void cache_account_for(const tinct_cache *cache, os_file folder, uint64_t size);
 
 #endif

@@ -1,6 +1,5 @@
 /* What names an entry: a hash of everything that could change its code. */
 #include <inttypes.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -20,56 +19,13 @@ static digest digest_of_string(const char *string)
     return string ? cache_digest_of(string, strlen(string)) : cache_digest_of("", 0);
 }
 
-static size_t padded(size_t size, size_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
-}
-
-static bool find_in_notes(const char *notes, const ElfW(Phdr) * segment, digest *build)
-{
-    size_t alignment = segment->p_align == 8 ? 8 : 4;
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
-        ElfW(Nhdr) note;
-        memcpy(&note, notes + at, sizeof note);
-        size_t contents = padded(at + sizeof note + note.n_namesz, alignment);
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-            !strcmp(notes + at + sizeof note, ELF_NOTE_GNU)) {
-            *build = cache_digest_of(notes + contents, note.n_descsz);
-            return true;
-        }
-        at = padded(contents + note.n_descsz, alignment);
-    }
-    return false;
-}
-
-static bool holds_this_code(const struct dl_phdr_info *object)
-{
-    uintptr_t here = (uintptr_t)holds_this_code - object->dlpi_addr;
-    for (int k = 0; k < object->dlpi_phnum; k++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[k];
-        if (segment->p_type == PT_LOAD && here - segment->p_vaddr < segment->p_memsz)
-            return true;
-    }
-    return false;
-}
-
-static int visit_object(struct dl_phdr_info *object, size_t size, void *build)
-{
-    (void)size;
-    if (!holds_this_code(object))
-        return 0;
-    for (int k = 0; k < object->dlpi_phnum; k++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[k];
-        const char *notes = (const char *)(object->dlpi_addr + segment->p_vaddr);
-        if (segment->p_type == PT_NOTE && find_in_notes(notes, segment, build))
-            return 1;
-    }
-    return 0;
-}
-
 bool cache_find_build(digest *build)
 {
-    return dl_iterate_phdr(visit_object, build) != 0;
+    size_t size;
+    const void *id = os_own_build_id(&size);
+    if (id)
+        *build = cache_digest_of(id, size);
+    return id != NULL;
 }
 
 /* Each part is hashed alone, so that the end of one cannot pass for the start of the next. */

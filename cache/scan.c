@@ -1,10 +1,7 @@
 /* Finding and removing the files that Tinct wrote, which it knows by their names. */
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "internal.h"
 
@@ -16,8 +13,7 @@ typedef struct stored_file {
 
 typedef struct scan {
     tinct_arena *arena;
-    int folder;
-    DIR *listing;
+    os_file folder;
     bool describe;
     stored_list *found;
 } scan;
@@ -68,16 +64,15 @@ static void read_folder(void *data)
 {
     const scan *s = data;
     TINCT_LIST(stored_file) files = {0};
-    for (const struct dirent *item; (item = readdir(s->listing));) {
-        struct stat status;
-        if (!is_ours(item->d_name) ||
-            fstatat(s->folder, item->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
-            !S_ISREG(status.st_mode))
-            continue;
-        const char *name = tinct_clone(s->arena, item->d_name, strlen(item->d_name), 1);
-        TINCT_PUSH(
-            s->arena, files,
-            (stored_file){name, (uint64_t)status.st_size, cache_nanoseconds(status.st_mtim)});
+    os_names names;
+    int failure = os_list(s->arena, s->folder, ".", &names);
+    if (failure)
+        tinct_raise(s->arena, TINCT_ERROR_IO, "%s", strerror(failure));
+    for (uint32_t k = 0; k < names.count; k++) {
+        const char *name = names.items[k];
+        os_facts facts;
+        if (is_ours(name) && !os_examine(s->folder, name, false, &facts) && facts.is_regular)
+            TINCT_PUSH(s->arena, files, (stored_file){name, facts.size, facts.modified});
     }
     if (files.count)
         qsort(files.items, files.count, sizeof *files.items, by_name);
@@ -88,28 +83,20 @@ static void read_folder(void *data)
     }
 }
 
-tinct_status cache_scan_folder(tinct_arena *arena, int folder, bool describe, stored_list *found,
-                               tinct_error *error)
+tinct_status cache_scan_folder(tinct_arena *arena, os_file folder, bool describe,
+                               stored_list *found, tinct_error *error)
 {
     *found = (stored_list){0};
-    int own = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    scan s = {arena, folder, own < 0 ? NULL : fdopendir(own), describe, found};
-    if (!s.listing) {
-        tinct_fail(error, TINCT_ERROR_IO, "%s", strerror(errno));
-        if (own >= 0)
-            (void)close(own);
-        return TINCT_ERROR_IO;
-    }
-    tinct_status status = tinct_protect(arena, read_folder, &s, error);
-    (void)closedir(s.listing);
-    return status;
+    return tinct_protect(arena, read_folder, &(scan){arena, folder, describe, found}, error);
 }
 
 /* Another process may be removing the same files. */
-int cache_remove_stored(int folder, const stored *item)
+int cache_remove_stored(os_file folder, const stored *item)
 {
-    for (uint32_t k = 0; k < item->file_count; k++)
-        if (unlinkat(folder, item->files[k].name, 0) && errno != ENOENT)
-            return errno;
+    for (uint32_t k = 0; k < item->file_count; k++) {
+        int failure = os_remove(folder, item->files[k].name);
+        if (failure && failure != ENOENT)
+            return failure;
+    }
     return 0;
 }

@@ -1,8 +1,6 @@
 /* The cache's section of the config, and where the cache is by default. */
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "internal.h"
 #include "tinct/settings.h"
@@ -14,27 +12,27 @@ typedef struct completion {
 
 static const char *default_directory(tinct_arena *arena)
 {
-    const char *chosen = secure_getenv("TINCT_CACHE_DIR");
-    if (chosen && *chosen)
+    const char *chosen = os_environment("TINCT_CACHE_DIR");
+    if (chosen)
         return chosen;
     /* The XDG specification has a relative path ignored. */
-    const char *caches = secure_getenv("XDG_CACHE_HOME");
+    const char *caches = os_environment("XDG_CACHE_HOME");
     if (caches && *caches == '/')
         return tinct_format(arena, "%s/tinct", caches);
-    const char *home = secure_getenv("HOME");
+    const char *home = os_environment("HOME");
     return home && *home == '/' ? tinct_format(arena, "%s/.cache/tinct", home) : NULL;
 }
 
 /* The host may change its directory later. NULL if it is in one that was removed. */
 static const char *absolute(tinct_arena *arena, const char *path)
 {
-    char here[PATH_MAX];
-    const char *home = secure_getenv("HOME");
+    char here[OS_PATH_SIZE];
+    const char *home = os_environment("HOME");
     if (home && !strncmp(path, "~/", 2))
         return tinct_format(arena, "%s%s", home, path + 1);
     if (*path == '/')
         return tinct_format(arena, "%s", path);
-    return getcwd(here, sizeof here) ? tinct_format(arena, "%s/%s", here, path) : NULL;
+    return os_current_folder(here) ? tinct_format(arena, "%s/%s", here, path) : NULL;
 }
 
 /* A form's name becomes part of a file's. */

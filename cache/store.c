@@ -1,10 +1,7 @@
 /* Listing and clearing the folders of all plugins. */
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "internal.h"
 
@@ -14,29 +11,27 @@ typedef struct survey {
     bool clear;
     tinct_store_entries *entries;
     const char *backend; /* and its open folder */
-    int folder;
+    os_file folder;
 } survey;
 
-static void survey_folder(void *data)
+static void survey_folder(const survey *s)
 {
-    const survey *s = data;
     stored_list found;
     tinct_error error;
     if (cache_scan_folder(s->arena, s->folder, !s->clear, &found, &error))
         tinct_raise(s->arena, error.status, "cannot read %s/%s: %s", s->directory, s->backend,
                     error.message);
-    const char *backend = tinct_clone(s->arena, s->backend, strlen(s->backend), 1);
     for (uint32_t k = 0; k < found.count; k++) {
         stored *item = &found.items[k];
         int failure = s->clear ? cache_remove_stored(s->folder, item) : 0;
         if (failure)
             tinct_raise(s->arena, TINCT_ERROR_IO, "cannot remove %s/%s/%s: %s", s->directory,
-                        backend, item->entry.stem, strerror(failure));
-        item->entry.backend = backend;
+                        s->backend, item->entry.stem, strerror(failure));
+        item->entry.backend = s->backend;
         TINCT_PUSH(s->arena, *s->entries, item->entry);
     }
     if (s->clear)
-        (void)unlinkat(s->folder, LEDGER_NAME, 0);
+        os_remove(s->folder, LEDGER_NAME);
 }
 
 static int by_backend_and_use(const void *a, const void *b)
@@ -47,28 +42,32 @@ static int by_backend_and_use(const void *a, const void *b)
     return order ? order : (first->used < second->used) - (first->used > second->used);
 }
 
+static void survey_folders(void *data)
+{
+    survey *s = data;
+    os_names names = {0};
+    int failure = s->directory ? os_list(s->arena, OS_NO_FILE, s->directory, &names) : 0;
+    if (failure && failure != ENOENT)
+        tinct_raise(s->arena, TINCT_ERROR_IO, "cannot read the cache %s: %s", s->directory,
+                    strerror(failure));
+    for (uint32_t k = 0; k < names.count; k++) {
+        s->backend = names.items[k];
+        const char *path = tinct_format(s->arena, "%s/%s", s->directory, s->backend);
+        if (*s->backend == '.' || os_open(OS_NO_FILE, path, OS_LIST, &s->folder))
+            continue;
+        survey_folder(s);
+        os_close(s->folder);
+        s->folder = OS_NO_FILE;
+    }
+}
+
 static tinct_status survey_all(survey *s, tinct_error *error)
 {
     *s->entries = (tinct_store_entries){0};
-    DIR *root = s->directory ? opendir(s->directory) : NULL;
-    if (!root && (!s->directory || errno == ENOENT))
-        return TINCT_OK;
-    if (!root)
-        return tinct_fail(error, TINCT_ERROR_IO, "cannot read the cache %s: %s", s->directory,
-                          strerror(errno));
-    tinct_status status = TINCT_OK;
-    int base = dirfd(root);
-    for (const struct dirent *item; base >= 0 && !status && (item = readdir(root));) {
-        if (item->d_name[0] == '.')
-            continue;
-        s->backend = item->d_name;
-        s->folder = openat(base, item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (s->folder < 0)
-            continue;
-        status = tinct_protect(s->arena, survey_folder, s, error);
-        (void)close(s->folder);
-    }
-    (void)closedir(root);
+    s->folder = OS_NO_FILE;
+    tinct_status status = tinct_protect(s->arena, survey_folders, s, error);
+    if (s->folder != OS_NO_FILE)
+        os_close(s->folder);
     if (s->entries->count)
         qsort(s->entries->items, s->entries->count, sizeof(tinct_store_entry), by_backend_and_use);
     return status;

@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "tinct/os.h"
 #include "tinct/tinct.h"
 
 enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
@@ -73,9 +74,8 @@ static inline int exit_for_option(int option)
 
 /* A file that appears whole or not at all. */
 typedef struct output {
-    FILE *stream;
     const char *path;
-    char *target, *temporary; /* NULL for a device or a pipe, which is written in place */
+    os_replacement file;
 } output;
 
 bool output_open(output *self, const char *path);

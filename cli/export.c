@@ -35,11 +35,11 @@ static bool save_header(const char *source_path, const char *text)
     size_t length = strlen(source_path);
     char *path = memcpy(allocate(length + 1, 1), source_path, length);
     path[length - 1] = 'h';
-    output file;
-    bool ok = output_open(&file, path);
+    output out;
+    bool ok = output_open(&out, path);
     if (ok) {
-        fputs(text, file.stream);
-        ok = output_close(&file, true);
+        fputs(text, out.file.stream);
+        ok = output_close(&out, true);
     }
     free(path);
     return ok;
@@ -48,12 +48,12 @@ static bool save_header(const char *source_path, const char *text)
 /* Neither file is replaced unless both could be written. */
 static bool save_pair(const char *path, const char *header, const char *source)
 {
-    output file;
-    if (!output_open(&file, path))
+    output out;
+    if (!output_open(&out, path))
         return false;
-    if (fputs(source, file.stream) < 0 || fflush(file.stream))
-        return output_close(&file, true); /* which says why it cannot */
-    return output_close(&file, save_header(path, header));
+    if (fputs(source, out.file.stream) < 0 || fflush(out.file.stream))
+        return output_close(&out, true); /* which says why it cannot */
+    return output_close(&out, save_header(path, header));
 }
 
 static bool export_source(tinct_module *module, const char *path,

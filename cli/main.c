@@ -1,6 +1,5 @@
 /* The tinct program: picks a command. */
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,7 +55,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    signal(SIGXFSZ, SIG_IGN); /* so that a file past the size limit is an error like any other */
+    os_survive_file_limit();
     int status = dispatch(argc, argv);
     if (fflush(stdout) || ferror(stdout)) {
         complain("cannot write to standard output: %s", strerror(errno));

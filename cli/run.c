@@ -1,6 +1,5 @@
 /* tinct run */
 #include <cJSON.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,9 +71,8 @@ static void on_interrupt(int number)
 /* A second Ctrl-C ends the program at once. */
 static void catch_interrupt(tinct_runtime *runtime)
 {
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
     interruptible = runtime;
-    sigaction(SIGINT, &action, NULL);
+    os_catch_interrupt(on_interrupt);
 }
 
 /* The first `stop` outside brackets and quotes, or the end. */
@@ -118,13 +116,13 @@ static bool parse_batch(batch *self, char *text)
 
 static bool record_time(session *self, const char *text)
 {
-    double now = seconds_now(), seconds = now - self->clock;
+    double now = os_seconds(), seconds = now - self->clock;
     self->clock = now;
     cJSON name = {.type = cJSON_String, .valuestring = (char *)text};
     char *quoted = cJSON_PrintUnformatted(&name);
     if (!quoted)
         return complain("out of memory");
-    fprintf(self->timings.stream, "{\"call\": %s, \"seconds\": %.9f}\n", quoted, seconds);
+    fprintf(self->timings.file.stream, "{\"call\": %s, \"seconds\": %.9f}\n", quoted, seconds);
     cJSON_free(quoted);
     return true;
 }
@@ -143,7 +141,7 @@ static bool is_repeat(const session *self, const step *wanted)
  * between them pay for all of it. A step's error waits for its turn. */
 static void compile_ahead(session *self, const batch *from, step *first)
 {
-    bool timed = self->timings.stream;
+    bool timed = self->timings.file.stream;
     for (const batch *next = from; next < self->batches + self->batch_count; next++) {
         step *each = next == from ? first : next->steps;
         for (; next->repeats && each < next->steps + next->count; each++) {
@@ -176,18 +174,18 @@ static bool run_step(session *self, const batch *within, step *next)
     else if (!status && !interrupted)
         status =
             tinct_launch(call->kernel, call->arguments, call->count, result, type ? type->size : 0);
-    if (!status && self->timings.stream)
+    if (!status && self->timings.file.stream)
         status = tinct_runtime_synchronise(self->runtime);
     if (status || type)
         progress_hide(&self->progress);
     bool ok = !interrupted && succeeded(status) &&
-              (!self->timings.stream || record_time(self, next->text)) &&
+              (!self->timings.file.stream || record_time(self, next->text)) &&
               (!type || print_value(type, result));
     free(result);
     progress_advance(&self->progress);
     /* Output is left out of the next call's time, unless a compiler may be using that time. */
-    if (self->timings.stream && !self->compiling)
-        self->clock = seconds_now();
+    if (self->timings.file.stream && !self->compiling)
+        self->clock = os_seconds();
     return ok;
 }
 
@@ -273,7 +271,7 @@ static bool show_profile(const session *self)
 
 static int run(session *self)
 {
-    self->clock = seconds_now();
+    self->clock = os_seconds();
     bool ran = set_up(self) && run_batches(self), ok = ran;
     for (size_t k = 0; ran && !interrupted && k < self->transfer_count; k++)
         ok &= transfer_after(&self->transfers[k]);
@@ -282,7 +280,7 @@ static int run(session *self)
         ok &= show_profile(self);
     if (ran && self->timeline_path)
         ok &= succeeded(tinct_profile_save_timeline(self->runtime, self->timeline_path));
-    if (self->timings.stream)
+    if (self->timings.file.stream)
         ok &= output_close(&self->timings, ran);
     if (self->runtime)
         ok &= succeeded(tinct_record_stop(self->runtime));

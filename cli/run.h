@@ -37,8 +37,6 @@ tinct_status tape_run(const tape_mark *self, tinct_runtime *runtime, tinct_array
 
 /* progress.c */
 
-double seconds_now(void);
-
 /* A bar on standard error, if that is a terminal and the run is long. */
 typedef struct progress {
     double total, done, start, next_drawing;

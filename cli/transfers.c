@@ -43,11 +43,11 @@ bool transfer_after(const transfer *self)
         return true;
     const tinct_array_info *info = tinct_array_describe(self->field);
     void *items = allocate(info->size, 1);
-    output file;
-    bool ok =
-        succeeded(tinct_array_read(self->field, items, info->size)) &&
-        output_open(&file, self->path) &&
-        output_close(&file, (self->picture ? picture_write : npy_write)(file.stream, info, items));
+    output out;
+    bool ok = succeeded(tinct_array_read(self->field, items, info->size)) &&
+              output_open(&out, self->path) &&
+              output_close(
+                  &out, (self->picture ? picture_write : npy_write)(out.file.stream, info, items));
     free(items);
     return ok;
 }

@@ -4,7 +4,7 @@ pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 add_library(tinct SHARED
     arguments.c array.c array_arguments.c cache.c closure.c config.c devices.c discovery.c error.c
     export_source.c external.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
-    kernel.c launch.c lock.c module.c notes.c program.c runtime.c services.c staging.c system.c
+    kernel.c launch.c lock.c module.c notes.c program.c runtime.c services.c staging.c files.c
     indirect.c profile/memory.c profile/report.c profile/timing.c
     top_level.c trees.c types.c view.c workers.c
     bundle/derivatives.c
@@ -18,8 +18,7 @@ target_include_directories(tinct
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/abi/include> $<INSTALL_INTERFACE:include>
     PRIVATE . ${PROJECT_SOURCE_DIR} ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(tinct PRIVATE
-    tinct_compiler tinct_cache tinct_abi PkgConfig::CJSON PkgConfig::FFI
-    Threads::Threads ${CMAKE_DL_LIBS})
+    tinct_compiler tinct_cache tinct_abi PkgConfig::CJSON PkgConfig::FFI)
 target_link_options(tinct PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtinct.map LINKER:-Bsymbolic-functions)
 

@@ -86,8 +86,8 @@ static void make_closure(void *data)
     ffi_cif *signature = TINCT_NEW(arena, ffi_cif, 1);
     ffi_status status = ffi_prep_cif(signature, FFI_DEFAULT_ABI, (unsigned)info->parameter_count,
                                      type_for_ffi(arena, info->result), types);
-    static pthread_once_t started = PTHREAD_ONCE_INIT;
-    pthread_once(&started, start_libffi);
+    static os_once started;
+    os_run_once(&started, start_libffi);
     void *code = NULL;
     if (!(self->closure = ffi_closure_alloc(sizeof(ffi_closure), &code)))
         tinct_raise(arena, TINCT_ERROR_MEMORY, "there is no executable memory for a function");

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "error.h"
-#include "system.h"
+#include "files.h"
 
 enum { MAX_CONFIG_BYTES = 1 << 20, MAX_KEYS = 256, MAX_DEVICE_DIGITS = 6 };
 
@@ -270,14 +270,14 @@ static void choose_backends(reader *self, const char *source, const char *text)
 /* An empty entry would mean the current directory, which is never searched. */
 static void add_standard_folders(reader *self)
 {
-    for (const char *at = environment("TINCT_PLUGIN_PATH"); at && *at; at += *at == ':') {
+    for (const char *at = os_environment("TINCT_PLUGIN_PATH"); at && *at; at += *at == ':') {
         size_t size = strcspn(at, ":");
         if (size)
             add_folder(self, tinct_clone(self->arena, at, size, 1));
         at += size;
     }
-    const char *home = library_folder(self->arena);
-    if (home)
+    char home[OS_PATH_SIZE];
+    if (os_own_library(home))
         add_folder(self, tinct_format(self->arena, "%s/tinct", home));
 }
 
@@ -311,11 +311,12 @@ static void read_layers(void *data)
     self->sections = made(self, cJSON_CreateObject());
     add_backends(self, "auto");
 
-    const char *file = options->config_file ? options->config_file : environment("TINCT_CONFIG");
+    const char *file = options->config_file ? options->config_file : os_environment("TINCT_CONFIG");
     if (file)
         read_config_file(self, file);
 
-    const char *backend = environment("TINCT_BACKEND"), *cache = environment("TINCT_CACHE_DIR");
+    const char *backend = os_environment("TINCT_BACKEND"),
+               *cache = os_environment("TINCT_CACHE_DIR");
     if (backend && !options->backend)
         choose_backends(self, "TINCT_BACKEND", backend);
     if (cache)

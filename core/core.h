@@ -10,8 +10,8 @@
 #include "discovery.h"
 #include "error.h"
 #include "external.h"
+#include "files.h"
 #include "lock.h"
-#include "system.h"
 #include "workers.h"
 
 /* What a program is made from: a kernel's IR, or a bundle's code, or both. */

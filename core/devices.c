@@ -1,6 +1,5 @@
 /* Living beside other devices and their hosts: copies between runtimes, streams, and timing. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "core.h"
 #include "tinct/extensions.h"
@@ -113,13 +112,6 @@ static const tinct_timer_extension *timer_of(const tinct_runtime *runtime)
     return runtime_extension(runtime, TINCT_TIMER_EXTENSION, TINCT_TIMER_EXTENSION_VERSION);
 }
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 tinct_status tinct_runtime_start_timer(tinct_runtime *runtime)
 {
     tinct_error error;
@@ -130,7 +122,7 @@ tinct_status tinct_runtime_start_timer(tinct_runtime *runtime)
     runtime_lock(runtime);
     status = timer ? device_result(timer->start(runtime->device, &error), &error)
                    : runtime_wait(runtime);
-    runtime->timer_started = status ? 0 : seconds_now();
+    runtime->timer_started = status ? 0 : os_seconds();
     return runtime_unlock(runtime, status);
 }
 
@@ -143,7 +135,7 @@ static tinct_status read_timer(tinct_runtime *runtime, double *seconds)
     if (timer)
         return device_result(timer->read(runtime->device, seconds, &error), &error);
     tinct_status status = runtime_wait(runtime);
-    *seconds = seconds_now() - runtime->timer_started;
+    *seconds = os_seconds() - runtime->timer_started;
     return status;
 }
 

@@ -1,22 +1,16 @@
 /* Finds plugins by file name, and loads one only when it is wanted. */
 #include "discovery.h"
 
-#include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "error.h"
+#include "tinct/os.h"
 
 static const char PREFIX[] = "libtinct-", SUFFIX[] = ".so";
 
 /* Listing. */
-
-typedef struct listing {
-    survey *survey;
-    DIR *open; /* for the caller to close after a raise */
-} listing;
 
 static int by_name(const void *a, const void *b)
 {
@@ -38,20 +32,15 @@ static void consider_file(survey *self, const char *folder, const char *file)
 
 static void list_folders(void *data)
 {
-    listing *job = data;
-    survey *self = job->survey;
+    survey *self = data;
     for (uint32_t k = 0; k < self->settings.folders.count; k++) {
         const char *folder = self->settings.folders.items[k];
-        job->open = opendir(folder);
-        if (!job->open && errno == ENOMEM)
+        os_names files;
+        if (os_list(self->arena, OS_NO_FILE, folder, &files) == ENOMEM)
             tinct_raise(self->arena, TINCT_ERROR_MEMORY, "out of host memory");
-        if (!job->open)
-            continue;
         uint32_t first = self->candidates.count;
-        for (const struct dirent *entry; (entry = readdir(job->open));)
-            consider_file(self, folder, entry->d_name);
-        closedir(job->open);
-        job->open = NULL;
+        for (uint32_t at = 0; at < files.count; at++)
+            consider_file(self, folder, files.items[at]);
         if (self->candidates.count > first)
             qsort(self->candidates.items + first, self->candidates.count - first, sizeof(candidate),
                   by_name);
@@ -63,13 +52,8 @@ tinct_status survey_start(survey *self, tinct_arena *arena, const tinct_options 
     *self = (survey){.arena = arena};
     if (CHECK_RESERVED(options))
         return TINCT_ERROR_ARGUMENT;
-    listing job = {self, NULL};
     tinct_status status = settings_read(arena, options, &self->settings);
-    if (!status)
-        status = attempt(arena, list_folders, &job);
-    if (job.open)
-        closedir(job.open);
-    return status;
+    return status ? status : attempt(arena, list_folders, self);
 }
 
 /* Loading. */
@@ -142,17 +126,17 @@ bool candidate_load(survey *self, candidate *found)
 {
     if (found->plugin || found->problem)
         return !found->problem;
-    void *library = dlopen(found->path, RTLD_NOW | RTLD_LOCAL);
+    void *library = os_open_library(found->path, 0);
     if (!library) {
-        const char *reason = dlerror();
+        const char *reason = os_library_problem();
         size_t size = strlen(found->path);
         if (!strncmp(reason, found->path, size) && !strncmp(reason + size, ": ", 2))
             reason += size + 2;
         return candidate_reject(self, found, "it cannot be loaded as a library: %s", reason);
     }
-    const tinct_plugin *(*entry)(void) = dlsym(library, "tinct_plugin_entry");
+    const tinct_plugin *(*entry)(void) = os_find_symbol(library, "tinct_plugin_entry");
     if (!entry) {
-        dlclose(library);
+        os_close_library(library);
         return candidate_reject(self, found, "it does not export tinct_plugin_entry");
     }
     return check_plugin(self, found, entry());

@@ -1,5 +1,4 @@
 /* Code calls C through a parameter of its launch, so it holds no address and can be cached. */
-#include <dlfcn.h>
 #include <string.h>
 
 #include "core.h"
@@ -76,23 +75,21 @@ static void *open_library(search *s, const char *path)
     externals *all = &s->module->runtime->externals;
     if (attempt(&s->module->runtime->arena, make_room, s->module->runtime))
         tinct_raise(&s->scratch, TINCT_ERROR_MEMORY, "out of host memory");
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = os_open_library(path, 0);
     if (!library)
-        REFUSE(s, "%s", dlerror());
+        REFUSE(s, "%s", os_library_problem());
     all->libraries.items[all->libraries.count++] = library;
     return library;
 }
 
-/* dlsym also searches the libraries that this one needs, which nobody has allowed. */
+/* The search also takes in the libraries that this one needs, which nobody has allowed. */
 static uintptr_t find_in_library(search *s, const char *name)
 {
     const char *symbol =
         tinct_clone(&s->scratch, s->site->format, strcspn(s->site->format, "("), 1);
     void *library = open_library(s, allowed_path(s, name));
-    void *address = dlsym(library, symbol), *own = NULL, *holder = NULL;
-    Dl_info info;
-    if (!address || dlinfo(library, RTLD_DI_LINKMAP, &own) ||
-        !dladdr1(address, &info, &holder, RTLD_DL_LINKMAP) || holder != own)
+    void *address = os_find_symbol(library, symbol);
+    if (!address || !os_library_holds(library, address))
         REFUSE(s, "the library %s has no function %s", name, symbol);
     return (uintptr_t)address;
 }
@@ -123,7 +120,7 @@ tinct_status externals_bind(const tinct_module *module, const kernel_plan *plan,
 void externals_close(const externals *self)
 {
     for (uint32_t k = 0; k < self->libraries.count; k++)
-        dlclose(self->libraries.items[k]);
+        os_close_library(self->libraries.items[k]);
 }
 
 typedef struct defining {

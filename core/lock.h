@@ -6,10 +6,7 @@
 #ifndef TINCT_CORE_LOCK_H
 #define TINCT_CORE_LOCK_H
 
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "tinct/os.h"
 
 /* How many times in a row a thread takes the mutex before it is the favourite. */
 enum { LOCK_STREAK = 1 << 14 };
@@ -19,7 +16,7 @@ typedef struct lock {
     atomic_bool favourite_inside;
     bool has_mutex; /* whoever holds the lock */
 
-    pthread_mutex_t mutex; /* it guards the rest */
+    os_mutex mutex; /* it guards the rest */
     void *last;
     uint32_t streak;
 } lock;
@@ -44,7 +41,7 @@ static inline void lock_release(lock *self)
 {
     if (self->has_mutex) {
         self->has_mutex = false;
-        pthread_mutex_unlock(&self->mutex);
+        os_unlock(&self->mutex);
     } else {
         atomic_store_explicit(&self->favourite_inside, false, memory_order_release);
     }

@@ -120,7 +120,7 @@ static tinct_status start(tinct_runtime *self)
 {
     if (!self->options.allocate != !self->options.deallocate)
         return report(TINCT_ERROR_ARGUMENT, "give both `allocate` and `deallocate`, or neither");
-    if (!(self->lock = unforked_allocate(sizeof(lock))) || !(self->workers = workers_create()))
+    if (!(self->lock = os_map(sizeof(lock), OS_UNFORKED)) || !(self->workers = workers_create()))
         return report_no_memory();
     self->host = services_for(self);
     tinct_status status = survey_start(&self->survey, &self->arena, &self->options);
@@ -161,7 +161,7 @@ void tinct_runtime_destroy(tinct_runtime *runtime)
     if (runtime->plugin)
         runtime->plugin->close(runtime->device);
     externals_close(&runtime->externals);
-    unforked_free(runtime->lock, sizeof(lock));
+    os_unmap(runtime->lock, sizeof(lock));
     tinct_arena_free(&runtime->arena);
     free(runtime);
 }

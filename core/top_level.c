@@ -2,7 +2,6 @@
  * A runtime that only compiles skips whatever gives the module nothing back. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core.h"
 
@@ -37,7 +36,7 @@ static tinct_status on_read_source(void *user, const char *path, char **text, si
 {
     (void)user;
     *text = NULL;
-    return !access(path, F_OK) && read_source(path, text, size) ? recall_error(error) : TINCT_OK;
+    return os_exists(path) && read_source(path, text, size) ? recall_error(error) : TINCT_OK;
 }
 
 static void add_tree(void *data)

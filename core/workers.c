@@ -1,26 +1,24 @@
 /* The pool of threads that compile. */
 #include "workers.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "system.h"
+#include "tinct/os.h"
 
 /* Each holds a compiler's working memory. */
 enum { MAX_WORKERS = 16 };
 
 typedef struct worker {
     workers *pool;
-    pthread_t thread;
+    os_thread thread;
     bool joinable, busy;
 } worker;
 
 /* All zeros is an empty pool. */
 struct workers {
-    pthread_mutex_t mutex;
-    pthread_cond_t finished;
+    os_mutex mutex;
+    os_condition finished;
     compile_job *queue;
     worker members[MAX_WORKERS];
 };
@@ -45,13 +43,13 @@ tinct_status collect_output(void *user, const void *bytes, size_t size)
 
 workers *workers_create(void)
 {
-    return unforked_allocate(sizeof(workers));
+    return os_map(sizeof(workers), OS_UNFORKED);
 }
 
 static void join(worker *self)
 {
     if (self->joinable)
-        pthread_join(self->thread, NULL);
+        os_join(self->thread);
     self->joinable = false;
 }
 
@@ -59,7 +57,7 @@ void workers_destroy(workers *self)
 {
     for (int k = 0; self && k < MAX_WORKERS; k++)
         join(&self->members[k]);
-    unforked_free(self, sizeof *self);
+    os_unmap(self, sizeof *self);
 }
 
 /* The static functions from here on expect the mutex to be held. */
@@ -82,88 +80,85 @@ static void withdraw(workers *self, compile_job *job)
 static void run(workers *self, compile_job *job)
 {
     job->state = JOB_RUNNING;
-    job->process = getpid();
-    pthread_mutex_unlock(&self->mutex);
+    job->process = os_process_id();
+    os_unlock(&self->mutex);
     job->status = job->table->compile(job->device, &job->request,
                                       &(tinct_sink){&job->code, collect_output}, &job->error);
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     job->state = JOB_DONE;
-    pthread_cond_broadcast(&self->finished);
+    os_notify_all(&self->finished);
 }
 
 static void *work(void *data)
 {
     worker *self = data;
     workers *pool = self->pool;
-    pthread_mutex_lock(&pool->mutex);
+    os_lock(&pool->mutex);
     for (compile_job *job; (job = pool->queue);) {
         withdraw(pool, job);
         run(pool, job);
     }
     self->busy = false;
-    pthread_mutex_unlock(&pool->mutex);
+    os_unlock(&pool->mutex);
     return NULL;
 }
 
-/* If no thread can be had, whoever needs a job does it. The host's signals are not for workers. */
+/* If no thread can be had, whoever needs a job does it. */
 static void add_worker(workers *self)
 {
-    worker *spare = self->members, *end = spare + core_count(MAX_WORKERS);
+    uint32_t cores = os_core_count();
+    worker *spare = self->members, *end = spare + (cores < MAX_WORKERS ? cores : MAX_WORKERS);
     while (spare < end && spare->busy)
         spare++;
     if (spare == end)
         return;
     join(spare);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     spare->pool = self;
-    spare->busy = spare->joinable = !pthread_create(&spare->thread, NULL, work, spare);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    spare->busy = spare->joinable = os_start_thread(&spare->thread, work, spare, NULL, 0);
 }
 
 /* Leaves the job idle or done. */
 static void take_back(workers *self, compile_job *job)
 {
-    if (job->state != JOB_IDLE && job->state != JOB_DONE && job->process != getpid()) {
+    if (job->state != JOB_IDLE && job->state != JOB_DONE && job->process != os_process_id()) {
         job->state = JOB_IDLE;
         job->code = (plugin_output){0}; /* a thread of the parent may have been changing it */
     }
     if (job->state == JOB_QUEUED)
         withdraw(self, job);
     while (job->state == JOB_RUNNING)
-        pthread_cond_wait(&self->finished, &self->mutex);
+        os_wait(&self->finished, &self->mutex);
 }
 
 void job_start(workers *self, compile_job *job)
 {
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     if (job->state == JOB_IDLE) {
         job->state = JOB_QUEUED;
-        job->process = getpid();
+        job->process = os_process_id();
         job->next = NULL;
         *link_to(self, NULL) = job;
         add_worker(self);
     }
-    pthread_mutex_unlock(&self->mutex);
+    os_unlock(&self->mutex);
 }
 
 tinct_status job_finish(workers *self, compile_job *job)
 {
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     take_back(self, job);
     if (job->state == JOB_IDLE)
         run(self, job);
-    pthread_mutex_unlock(&self->mutex);
+    os_unlock(&self->mutex);
     return job->status;
 }
 
 void job_end(workers *self, compile_job *job)
 {
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     take_back(self, job);
     job->state = JOB_IDLE;
-    pthread_mutex_unlock(&self->mutex);
+    os_unlock(&self->mutex);
     free(job->code.bytes);
     job->code = (plugin_output){0};
 }

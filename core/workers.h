@@ -3,8 +3,6 @@
 #ifndef TINCT_CORE_WORKERS_H
 #define TINCT_CORE_WORKERS_H
 
-#include <sys/types.h>
-
 #include "tinct/arena.h"
 
 /* What a plugin writes, with a terminator. It is outside the arena, since a sink must not raise. */
@@ -29,7 +27,7 @@ typedef struct compile_job {
     plugin_output code;
 
     job_state state;
-    pid_t process; /* that queued it */
+    int64_t process; /* that queued it */
     struct compile_job *next;
 } compile_job;
 

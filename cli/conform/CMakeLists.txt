@@ -4,4 +4,4 @@ add_library(tinct_conform STATIC
 target_include_directories(tinct_conform
     INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
     PRIVATE ${PROJECT_SOURCE_DIR}/core/include)
-target_link_libraries(tinct_conform PRIVATE tinct_abi Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tinct_conform PRIVATE tinct_abi)

@@ -1,8 +1,6 @@
 /* Buffers that notice an access outside them. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "trial.h"
 
@@ -42,14 +40,13 @@ tinct_word trial_fenced_buffer(trial *t, const void *bytes, uint64_t size, bool 
 {
     if (!(t->info->flags & TINCT_DEVICE_HOST_MEMORY))
         return trial_buffer(t, bytes, size);
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t page = os_page_size();
     size_t usable = (size + GUARD_SIZE + page - 1) / page * page;
     guarded_buffer guarded = {.before = at_start ? 0 : GUARD_SIZE,
                               .after = at_start ? GUARD_SIZE : 0,
                               .mapped = usable + 2 * page};
-    guarded.mapping = mmap(NULL, guarded.mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (guarded.mapping == MAP_FAILED ||
-        mprotect(guarded.mapping + page, usable, PROT_READ | PROT_WRITE))
+    guarded.mapping = os_map(guarded.mapped, OS_RESERVED);
+    if (!guarded.mapping || !os_commit(guarded.mapping + page, usable))
         tinct_raise(&t->arena, TINCT_ERROR_MEMORY, "out of host memory");
     uint64_t start = (uintptr_t)guarded.mapping + page + (at_start ? 0 : usable - size);
     guarded.word = (tinct_word){start, size};
@@ -92,7 +89,7 @@ void trial_free_buffers(trial *t)
     for (uint32_t k = 0; k < t->buffers.count; k++) {
         const guarded_buffer *guarded = &t->buffers.items[k];
         if (guarded->mapping)
-            munmap(guarded->mapping, guarded->mapped);
+            os_unmap(guarded->mapping, guarded->mapped);
         else
             t->executor->deallocate(t->device, &guarded->buffer);
     }

@@ -1,6 +1,5 @@
 /* Cases: failed checks, runaway recursion, errors that come late, and cancellation. */
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "trial.h"
 
@@ -153,7 +152,7 @@ typedef struct canceller {
 static void *keep_cancelling(void *data)
 {
     canceller *c = data;
-    for (usleep(20000); !atomic_load(&c->done); usleep(2000))
+    for (os_sleep(20000); !atomic_load(&c->done); os_sleep(2000))
         c->t->executor->cancel(c->t->device);
     return NULL;
 }
@@ -170,11 +169,11 @@ static void cancel_endless(trial *t)
     tinct_program *program = trial_build(t, t->data);
     tinct_word cell = trial_buffer(t, NULL, 8);
     canceller c = {.t = t};
-    pthread_t thread;
-    REQUIRE(t, pthread_create(&thread, NULL, keep_cancelling, &c) == 0, "cannot start a thread");
+    os_thread thread;
+    REQUIRE(t, os_start_thread(&thread, keep_cancelling, &c, NULL, 0), "cannot start a thread");
     tinct_status status = trial_try(t, program, &(tinct_launch_request)TRIAL_REQUEST(&cell));
     atomic_store(&c.done, true);
-    pthread_join(thread, NULL);
+    os_join(thread);
     trial_expect_status(t, TINCT_ERROR_CANCELLED, status, "a launch that was cancelled");
     trial_check_sample(t, trial_build(t, trial_sample), 1000);
 }

@@ -1,45 +1,12 @@
 /* Cases: what is released really goes back. Each lets one round warm up before it measures. */
-#include <dirent.h>
 #include <inttypes.h>
-#include <malloc.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "trial.h"
 
 enum { ROUNDS = 32 };
-
-static int64_t address_space(void)
-{
-    char line[128] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file) {
-        if (!fgets(line, sizeof line, file))
-            *line = '\0';
-        fclose(file);
-    }
-    return strtoll(line, NULL, 10) * sysconf(_SC_PAGESIZE);
-}
-
-static int64_t heap_in_use(void)
-{
-    struct mallinfo2 heap = mallinfo2();
-    return (int64_t)(heap.uordblks + heap.hblkhd);
-}
-
-static int64_t entries_in(const char *path)
-{
-    int64_t count = 0;
-    DIR *folder = opendir(path);
-    while (folder && readdir(folder))
-        count++;
-    if (folder)
-        closedir(folder);
-    return count;
-}
 
 static void expect_flat(trial *t, int64_t growth, int64_t allowed, const char *what)
 {
@@ -68,9 +35,10 @@ static void buffers(trial *t)
     }
     for (int64_t capacity = size; capacity <= 2 * size; capacity += size) {
         churn(t, size, capacity, 1);
-        int64_t before = address_space();
+        int64_t before = os_measure_usage().address_space;
         churn(t, size, capacity, ROUNDS);
-        expect_flat(t, address_space() - before, ROUNDS / 2 * size, "bytes of address space");
+        expect_flat(t, os_measure_usage().address_space - before, ROUNDS / 2 * size,
+                    "bytes of address space");
     }
 }
 
@@ -154,12 +122,12 @@ static void expect_no_leak(trial *t, void (*cycle)(trial *t, tinct_text code, in
     tinct_compile_request request = trial_compile_request(t, trial_sample);
     tinct_text code = trial_compile(t, &request);
     cycle(t, code, 8);
-    int64_t files = entries_in("/proc/self/fd"), threads = entries_in("/proc/self/task");
-    int64_t heap = heap_in_use();
+    os_usage before = os_measure_usage();
     cycle(t, code, ROUNDS);
-    expect_flat(t, heap_in_use() - heap, ROUNDS * 1024, "bytes on the heap");
-    expect_flat(t, entries_in("/proc/self/fd") - files, ROUNDS / 2, "open files");
-    expect_flat(t, entries_in("/proc/self/task") - threads, ROUNDS / 2, "threads");
+    os_usage after = os_measure_usage();
+    expect_flat(t, after.heap - before.heap, ROUNDS * 1024, "bytes on the heap");
+    expect_flat(t, after.files - before.files, ROUNDS / 2, "open files");
+    expect_flat(t, after.threads - before.threads, ROUNDS / 2, "threads");
 }
 
 static void programs(trial *t)

@@ -1,17 +1,11 @@
 /* The command: chooses cases, runs each in a child process, and reports. */
 #include "conform.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <getopt.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "tinct/tinct.h"
 #include "trial.h"
@@ -36,20 +30,20 @@ typedef struct suite {
     bool list, verbose, help;
     trial_subject subject;
     trial_report *report;
-    int output; /* a file for whatever the child prints */
+    char output[1 << 14]; /* the start of what the child printed */
     unsigned counts[VERDICT_SKIPPED + 1];
 } suite;
 
-static _Noreturn void be_child(const suite *s, const trial_case *which, tinct_type type)
+typedef struct attempt {
+    const trial_case *which;
+    trial t;
+} attempt;
+
+static void be_child(void *data)
 {
-    dup2(s->output, STDOUT_FILENO);
-    dup2(s->output, STDERR_FILENO);
-    signal(SIGINT, SIG_DFL);
-    alarm(s->time_limit);
-    trial t = {.subject = &s->subject, .report = s->report, .type = type, .data = which->data};
-    trial_perform(&t, which);
-    s->report->verdict = VERDICT_PASSED;
-    exit(0); /* not _exit, so that a plugin's destructors and a leak checker both run */
+    attempt *given = data;
+    trial_perform(&given->t, given->which);
+    given->t.report->verdict = VERDICT_PASSED;
 }
 
 TINCT_PRINTF(2, 3) static void overrule(trial_report *report, const char *format, ...)
@@ -61,25 +55,24 @@ TINCT_PRINTF(2, 3) static void overrule(trial_report *report, const char *format
     report->verdict = VERDICT_FAILED;
 }
 
-static void run_child(const suite *s, const trial_case *which, tinct_type type)
+static void run_child(suite *s, const trial_case *which, tinct_type type)
 {
     trial_report *report = s->report;
     memset(report, 0, offsetof(trial_report, ir) + 1);
-    pthread_mutex_init(&report->lock, NULL);
-    fflush(NULL);
-    int status = 0;
-    pid_t child = ftruncate(s->output, 0) || lseek(s->output, 0, SEEK_SET) ? -1 : fork();
-    if (child == 0)
-        be_child(s, which, type);
-    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-        overrule(report, "cannot run a child process: %s", strerror(errno));
-    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+    attempt given = {which,
+                     {.subject = &s->subject, .report = report, .type = type, .data = which->data}};
+    os_ending ending;
+    int failure = os_run_forked(
+        &(os_fork){be_child, &given, s->time_limit, s->output, sizeof s->output}, &ending);
+    if (failure)
+        overrule(report, "cannot run a child process: %s", strerror(failure));
+    else if (ending.timed_out)
         overrule(report, "it did not end within %u seconds", s->time_limit);
-    else if (WIFSIGNALED(status))
-        overrule(report, "it crashed: %s", strsignal(WTERMSIG(status)));
-    else if (WEXITSTATUS(status) || report->verdict == VERDICT_NONE)
-        overrule(report, "the process exited, with status %d", WEXITSTATUS(status));
-    else if (report->verdict == VERDICT_PASSED && lseek(s->output, 0, SEEK_END) > 0)
+    else if (ending.signal)
+        overrule(report, "it crashed: %s", os_describe_signal(ending.signal));
+    else if (ending.status || report->verdict == VERDICT_NONE)
+        overrule(report, "the process exited, with status %d", ending.status);
+    else if (report->verdict == VERDICT_PASSED && *s->output)
         overrule(report, "the plugin printed, which is for the host to do");
 }
 
@@ -94,12 +87,11 @@ static void show_indented(const char *text)
 
 static void show_failure(const suite *s, const char *name)
 {
-    char output[1 << 14] = {0};
     printf("FAIL %s\n", name);
     show_indented(s->report->message);
-    if (pread(s->output, output, sizeof output - 1, 0) > 0) {
+    if (*s->output) {
         puts("  Its output:");
-        show_indented(output);
+        show_indented(s->output);
     }
     if (*s->report->ir) {
         puts("  The latest kernel:");
@@ -162,18 +154,12 @@ static int judge(suite *s)
 
 static int judge_with_report(suite *s)
 {
-    int flags = MAP_SHARED | MAP_ANONYMOUS;
-    s->report = mmap(NULL, sizeof *s->report, PROT_READ | PROT_WRITE, flags, -1, 0);
-    s->output = memfd_create("output", 0);
-    int status = 1;
-    if (s->report == MAP_FAILED || s->output < 0)
-        perror("tinct conform");
-    else
-        status = judge(s);
-    if (s->report != MAP_FAILED)
-        munmap(s->report, sizeof *s->report);
-    if (s->output >= 0)
-        close(s->output);
+    if (!(s->report = os_map(sizeof *s->report, OS_SHARED))) {
+        fputs("tinct conform: out of host memory\n", stderr);
+        return 1;
+    }
+    int status = judge(s);
+    os_unmap(s->report, sizeof *s->report);
     return status;
 }
 
@@ -193,9 +179,10 @@ static int wrong_usage(const char *problem, const char *word)
 
 static int judge_path(suite *s)
 {
-    char path[PATH_MAX];
-    if (!realpath(s->backend, path)) {
-        fprintf(stderr, "tinct conform: %s: %s\n", s->backend, strerror(errno));
+    char path[OS_PATH_SIZE];
+    int failure = os_resolve(s->backend, path);
+    if (failure) {
+        fprintf(stderr, "tinct conform: %s: %s\n", s->backend, strerror(failure));
         return 1;
     }
     if (s->config_file)
@@ -208,7 +195,7 @@ static int judge_path(suite *s)
 
 static int judge_backend(suite *s)
 {
-    char name[NAME_MAX];
+    char name[FILENAME_MAX];
     const char *colon = strchrnul(s->backend, ':');
     snprintf(name, sizeof name, "%.*s", (int)(colon - s->backend), s->backend);
     if (*colon && !read_number(colon + 1, &s->subject.device))

@@ -1,10 +1,6 @@
 /* Cases: opening devices, and compiling and loading programs. */
-#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "trial.h"
 
@@ -133,19 +129,19 @@ static void names(trial *t)
 }
 
 typedef struct parcel {
+    trial *t;
     size_t size;
     char code[16 << 20];
 } parcel;
 
 /* Compiles for the device's target without the device, and at other addresses than the parent's. */
-static _Noreturn void compile_elsewhere(trial *t, parcel *shared)
+static void compile_elsewhere(void *data)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the time limit is on the parent */
+    parcel *shared = data;
+    trial *t = shared->t;
     for (size_t size = 1 << 26; size >= 1 << 12; size /= 2)
         for (int k = 0; k < 8; k++)
-            REQUIRE(t,
-                    mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED,
-                    "cannot reserve addresses");
+            REQUIRE(t, os_map(size, OS_RESERVED), "cannot reserve addresses");
     trial_open(t);
     const char *target = tinct_format(&t->arena, "%s", t->info->target);
     tinct_compile_request request = trial_compile_request(t, trial_sample);
@@ -158,24 +154,24 @@ static _Noreturn void compile_elsewhere(trial *t, parcel *shared)
     memcpy(shared->code, code.chars, code.size);
     trial_close(t);
     shared->size = code.size;
-    _exit(0);
+    _Exit(0);
 }
 
 static void another_process(trial *t)
 {
-    parcel *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    pid_t child = shared == MAP_FAILED ? -1 : fork();
-    if (child == 0)
-        compile_elsewhere(t, shared);
-    REQUIRE(t, child > 0 && waitpid(child, NULL, 0) == child, "cannot run a second process");
+    parcel *shared = os_map(sizeof *shared, OS_SHARED);
+    REQUIRE(t, shared, "out of host memory");
+    shared->t = t;
+    REQUIRE(t,
+            !os_run_forked(&(os_fork){.work = compile_elsewhere, .data = shared}, &(os_ending){0}),
+            "cannot run a second process");
     if (t->report->verdict != VERDICT_NONE)
-        _exit(0);
+        _Exit(0);
     REQUIRE(t, shared->size, "the process that compiled without a device did not finish");
     trial_open(t);
     trial_check_sample(t, trial_load(t, (tinct_text){.chars = shared->code, .size = shared->size}),
                        1000);
-    munmap(shared, sizeof *shared);
+    os_unmap(shared, sizeof *shared);
 }
 
 const trial_case plugin_cases[] = {

@@ -7,7 +7,7 @@ enum { THREADS = 4 };
 typedef struct worker {
     trial t;
     void (*work)(struct worker *w);
-    pthread_t thread;
+    os_thread thread;
     tinct_program *program;
     tinct_text code;
 } worker;
@@ -39,14 +39,14 @@ static worker *start(trial *t, void (*work)(worker *w), tinct_program *program)
                    .info = t->info};
     w->work = work;
     w->program = program;
-    REQUIRE(t, pthread_create(&w->thread, NULL, work_on_thread, w) == 0, "cannot start a thread");
+    REQUIRE(t, os_start_thread(&w->thread, work_on_thread, w, NULL, 0), "cannot start a thread");
     return w;
 }
 
 /* Returns a copy of whatever it compiled. */
 static tinct_text finish(trial *t, worker *w)
 {
-    pthread_join(w->thread, NULL);
+    os_join(w->thread);
     tinct_text code = {.arena = &t->arena};
     tinct_append(&code, w->code.chars, w->code.size);
     tinct_arena_free(&w->t.arena);

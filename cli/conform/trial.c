@@ -1,20 +1,19 @@
 /* A case's verdict, its device and its kernels. */
 #include "trial.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Verdicts. */
 
 TINCT_PRINTF(3, 0)
 static _Noreturn void conclude(trial *t, verdict outcome, const char *format, va_list args)
 {
-    pthread_mutex_lock(&t->report->lock); /* of several threads, the first one speaks */
+    os_lock(&t->report->lock); /* of several threads, the first one speaks */
     vsnprintf(t->report->message, sizeof t->report->message, format, args);
     t->report->verdict = outcome;
-    _exit(0);
+    _Exit(0);
 }
 
 void trial_fail(trial *t, const char *format, ...)
@@ -107,9 +106,9 @@ static void check_slots(trial *t)
 
 void trial_load_plugin(trial *t)
 {
-    void *library = dlopen(t->subject->path, RTLD_NOW | RTLD_LOCAL);
-    REQUIRE(t, library, "%s", dlerror());
-    const tinct_plugin *(*entry)(void) = dlsym(library, "tinct_plugin_entry");
+    void *library = os_open_library(t->subject->path, 0);
+    REQUIRE(t, library, "%s", os_library_problem());
+    const tinct_plugin *(*entry)(void) = os_find_symbol(library, "tinct_plugin_entry");
     REQUIRE(t, entry, "the library does not export tinct_plugin_entry");
     t->plugin = entry();
     check_table(t, t->plugin, TINCT_PLUGIN_MIN_SIZE, "plugin table");
@@ -199,9 +198,9 @@ tinct_compile_request trial_compile_request(trial *t, const char *source)
         trial_skip(t, "needs the feature %s", missing);
     tinct_text text = {.arena = &t->arena};
     tinct_ir_print(&text, ir);
-    pthread_mutex_lock(&t->report->lock);
+    os_lock(&t->report->lock);
     snprintf(t->report->ir, sizeof t->report->ir, "%s", text.chars);
-    pthread_mutex_unlock(&t->report->lock);
+    os_unlock(&t->report->lock);
     return (tinct_compile_request){.header = TINCT_HEADER(tinct_compile_request),
                                    .ir = text.chars,
                                    .ir_size = text.size,

@@ -5,15 +5,15 @@
 #ifndef TINCT_CONFORM_TRIAL_H
 #define TINCT_CONFORM_TRIAL_H
 
-#include <pthread.h>
-
 #include "tinct/ir.h"
+
+#include "tinct/os.h"
 
 typedef enum verdict { VERDICT_NONE, VERDICT_PASSED, VERDICT_FAILED, VERDICT_SKIPPED } verdict;
 
 /* Shared with the parent process, which can show the latest kernel even after a crash. */
 typedef struct trial_report {
-    pthread_mutex_t lock;
+    os_mutex lock;
     verdict verdict;
     char message[2 * TINCT_MESSAGE_SIZE];
     char ir[1 << 18];

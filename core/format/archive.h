@@ -7,8 +7,8 @@
 
 #include <stdio.h>
 
+#include "files.h"
 #include "json.h"
-#include "system.h"
 
 /* The newest version of both formats. It rises only if an older reader would misread every file. */
 #define ARCHIVE_VERSION 1

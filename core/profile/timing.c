@@ -4,7 +4,6 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "profiler.h"
 
@@ -21,13 +20,6 @@ typedef struct timed_kernel {
     tinct_buffer frame;
     uint32_t result_size;
 } timed_kernel;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 /* Splitting. */
 
@@ -213,7 +205,7 @@ static tinct_status run_tasks(tinct_runtime *runtime, const timed_kernel *timed,
         tinct_status status = runtime_run(runtime, timed->tasks.items[k].code, &request);
         if (status)
             return status;
-        double end = now();
+        double end = os_seconds();
         note_time(runtime->profiler, timed->tasks.items[k].timer, start, end);
         start = end;
     }
@@ -233,11 +225,11 @@ tinct_status profile_launch(const tinct_kernel *kernel, specialisation *chosen,
     if (status || (by_task && (status = prepare_tasks(kernel, chosen))) ||
         (status = runtime_wait(runtime)))
         return status;
-    double start = now();
+    double start = os_seconds();
     status = by_task             ? run_tasks(runtime, timed, *request, start)
              : runtime->recorder ? record_launch(kernel, chosen, request)
                                  : runtime_run(runtime, chosen->program, request);
-    double end = now();
+    double end = os_seconds();
     note_time(self, chosen->timer, start, end);
     if (timed && timed->tasks.count == 1)
         note_time(self, timed->tasks.items->timer, start, end);
@@ -250,7 +242,7 @@ tinct_status tinct_profile_start(tinct_runtime *runtime)
 {
     runtime_lock(runtime);
     if (!runtime->profiler && (runtime->profiler = malloc(sizeof(profiler))))
-        *runtime->profiler = (profiler){.start = now()};
+        *runtime->profiler = (profiler){.start = os_seconds()};
     runtime->profiling = runtime->profiler;
     return runtime_unlock(runtime, runtime->profiling ? TINCT_OK : report_no_memory());
 }

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "recorder.h"
 #include "tinct/trace.h"
@@ -35,7 +34,7 @@ typedef struct action {
 static void record(tinct_runtime *runtime, void (*work)(void *data), action about)
 {
     recorder *self = about.recorder = runtime->recorder;
-    if (!self || self->failure.status || self->process != getpid())
+    if (!self || self->failure.status || self->process != os_process_id())
         return;
     tinct_error error;
     tinct_status status = tinct_protect(&self->arena, work, &about, &error);
@@ -323,7 +322,7 @@ static tinct_status record_start(tinct_runtime *runtime, const char *path)
         return report(TINCT_ERROR_IO, "cannot record to %s: %s", path, strerror(errno));
     }
     self->runtime = runtime;
-    self->process = getpid();
+    self->process = os_process_id();
     self->path = memcpy(self + 1, path, strlen(path) + 1);
     self->archive = archive_start(file, ARCHIVE_TRACE);
     runtime->recorder = self;

@@ -26,7 +26,7 @@ typedef struct recorder {
     tinct_runtime *runtime;
     archive_writer archive;
     char *path;
-    pid_t process;     /* the child of a fork shares the file, and must leave it alone */
+    int64_t process;   /* the child of a fork shares the file, and must leave it alone */
     tinct_arena arena; /* freed after each action */
     LIST_HEAD(, region) regions;
     uint32_t region_count, kernel_count;

@@ -1,14 +1,12 @@
 /* The AMDGPU plugin: the shared GPU executor, on the HIP runtime. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "api.h"
+#include "tinct/os.h"
 
 struct gpu_driver {
-    void *library;
     hip_api api;
     int device;
     int hosts_device;     /* the thread's current one, between enter and leave */
@@ -28,28 +26,27 @@ static const char *explain(gpu_driver *d, gpu_result result)
 
 static void disconnect(gpu_driver *d)
 {
-    if (d->library)
-        dlclose(d->library);
     free(d);
 }
 
 /* Loading the runtime takes longer than all else that `auto` does, so the kernel's driver is sought
- * first. The runtime starts threads, and does not survive being unloaded. */
-static tinct_status open_library(gpu_driver *d, tinct_error *error)
+ * first. */
+static void *open_library(tinct_error *error)
 {
-    const int flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
-    if ((d->library = dlopen(HIP_LIBRARY, flags | RTLD_NOLOAD)))
-        return TINCT_OK;
-    if (access("/dev/kfd", F_OK) && access("/dev/dxg", F_OK))
-        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
-                          "no AMD GPU driver: there is no /dev/kfd");
-    if ((d->library = dlopen(HIP_LIBRARY, flags)))
-        return TINCT_OK;
+    void *library = os_open_library(HIP_LIBRARY, OS_FOR_GOOD | OS_IF_LOADED);
+    if (library)
+        return library;
+    if (!os_exists("/dev/kfd") && !os_exists("/dev/dxg")) {
+        tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "no AMD GPU driver: there is no /dev/kfd");
+        return NULL;
+    }
+    const char *problem;
+    if ((library = tinct_gpu_open_library(HIP_LIBRARY, &problem)))
+        return library;
     tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
                "no HIP runtime of version %d, which this plugin was built for: %s",
-               HIP_VERSION_MAJOR, dlerror());
-    d->library = dlopen("/opt/rocm/lib/" HIP_LIBRARY, flags);
-    return d->library ? TINCT_OK : error->status;
+               HIP_VERSION_MAJOR, problem);
+    return tinct_gpu_open_library("/opt/rocm/lib/" HIP_LIBRARY, &problem);
 }
 
 static tinct_status load_api(gpu_driver *d, tinct_error *error)
@@ -60,9 +57,10 @@ static tinct_status load_api(gpu_driver *d, tinct_error *error)
 #undef SYMBOL
     };
 
-    if (open_library(d, error))
+    void *library = open_library(error);
+    if (!library)
         return TINCT_ERROR_UNAVAILABLE;
-    return tinct_gpu_find_symbols(d->library, HIP_LIBRARY, symbols, TINCT_COUNT(symbols), &d->api,
+    return tinct_gpu_find_symbols(library, HIP_LIBRARY, symbols, TINCT_COUNT(symbols), &d->api,
                                   error);
 }
 

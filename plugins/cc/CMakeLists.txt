@@ -12,7 +12,7 @@ tinct_add_plugin(cc body.c code.c compile.c facts.c launch.c memory.c module.c n
     team.c toolchain.c unit.c values.c ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
 target_compile_definitions(tinct-cc PRIVATE CC_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 target_include_directories(tinct-cc PRIVATE ${XXHASH_INCLUDE_DIRS})
-target_link_libraries(tinct-cc PRIVATE Tinct::cache Tinct::runtime Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tinct-cc PRIVATE Tinct::cache Tinct::runtime)
 
 find_package(OpenMP QUIET COMPONENTS C)
 if(OpenMP_C_FOUND)

@@ -1,25 +1,20 @@
 /* Targets, and loading a shared library from memory. */
 #include "code.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "emit.h"
-#include "toolchain.h"
+#include "tinct/os.h"
 
 typedef struct code_header {
     uint64_t interface; /* a hash of the structs that the code shares with the plugin */
-    uint64_t checksum;  /* of the library, since dlopen crashes on a damaged one */
+    uint64_t checksum;  /* of the library, since the loader crashes on a damaged one */
     char target[16];
 } code_header;
 
@@ -106,24 +101,12 @@ static tinct_status check_code(const char *code, size_t size, tinct_error *error
     return TINCT_OK;
 }
 
-/*
- * dlopen answers a path that it has seen with the library that it loaded then, and descriptors are
- * reused. So the path spells out the file's inode, with "/" for a 0 and "./" for a 1. It names the
- * process by number, as a debugger would take "self" for itself.
- */
-static void *open_descriptor(int file, ino_t inode)
+/* A library that was linked with -ffast-math changes the floating-point state as it loads. */
+static void *open_harmlessly(os_file file)
 {
-    char process[24] = "self";
-    (void)!readlink("/proc/self", memset(process, 0, sizeof process), sizeof process - 1);
-    char path[200];
-    char *end = stpcpy(stpcpy(stpcpy(path, "/proc/"), process), "/fd/");
-    for (; inode; inode /= 2)
-        end = stpcpy(end, inode % 2 ? "./" : "/");
-    (void)snprintf(end, (size_t)(path + sizeof path - end), "%d", file);
-    /* A library that was linked with -ffast-math changes the floating-point state as it loads. */
     fenv_t hosts;
     (void)fegetenv(&hosts);
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = os_open_library_in(file);
     (void)fesetenv(&hosts);
     return library;
 }
@@ -131,23 +114,20 @@ static void *open_descriptor(int file, ino_t inode)
 static tinct_status open_library(tinct_program *program, const char *bytes, size_t size,
                                  tinct_error *error)
 {
-    int file = memfd_create("tinct-cc", MFD_CLOEXEC);
-    struct stat status = {0};
-    int failure = file < 0 || fstat(file, &status) ? errno : write_whole(file, bytes, size);
-    if (!failure)
-        program->library = open_descriptor(file, status.st_ino);
-    if (file >= 0)
-        (void)close(file);
+    os_file file;
+    int failure = os_make_memory_file(&file);
+    if (!failure) {
+        failure = os_write(file, bytes, size);
+        program->library = failure ? NULL : open_harmlessly(file);
+        os_close(file);
+    }
     if (failure)
         return tinct_fail(error, TINCT_ERROR_IO, "cannot put the code in a file: %s",
                           strerror(failure));
-    program->kernel = program->library ? dlsym(program->library, CC_KERNEL_SYMBOL) : NULL;
-    if (!program->kernel) {
-        const char *cause = dlerror();
+    program->kernel = program->library ? os_find_symbol(program->library, CC_KERNEL_SYMBOL) : NULL;
+    if (!program->kernel)
         return tinct_fail(error, TINCT_ERROR_UNSUPPORTED,
-                          "cannot load what the C compiler made: %s",
-                          cause ? cause : "it has no kernel");
-    }
+                          "cannot load what the C compiler made: %s", os_library_problem());
     program->frame = malloc(program->kernel->frame_size + 1);
     return program->frame ? TINCT_OK : tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
 }
@@ -173,8 +153,7 @@ tinct_status load_code(tinct_device *device, const void *code, size_t size, tinc
 void release_code(tinct_device *device, tinct_program *program)
 {
     (void)device;
-    if (program->library)
-        (void)dlclose(program->library);
+    os_close_library(program->library);
     free(program->frame);
     free(program);
 }

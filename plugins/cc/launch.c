@@ -11,7 +11,7 @@ _Static_assert(sizeof(tk_word) == sizeof(tinct_word), "parameters are passed on 
 typedef struct running {
     tinct_device *device;
     void *origin;
-    pthread_mutex_t printing;
+    os_mutex printing;
     void (*work)(void *data, uint32_t k); /* of the loop that the host's threads are running */
     void *data;
 } running;
@@ -22,9 +22,9 @@ static void print(void *user, uint32_t site, const uint64_t *values, uint32_t co
     const tinct_host *host = run->device->host;
     if (!host || !host->print)
         return;
-    pthread_mutex_lock(&run->printing);
+    os_lock(&run->printing);
     host->print(host->user, run->origin, site, values, count);
-    pthread_mutex_unlock(&run->printing);
+    os_unlock(&run->printing);
 }
 
 /* A host's thread may flush subnormals, round otherwise or trap. Gives what to put back. */
@@ -79,7 +79,7 @@ static tinct_status report(const tk_launch *state, int outcome, void *origin, ti
 static tinct_status launch(tinct_device *device, tinct_program *program,
                            const tinct_launch_request *request, tinct_error *error)
 {
-    running run = {device, request->origin, .printing = PTHREAD_MUTEX_INITIALIZER};
+    running run = {device, request->origin, .work = NULL};
     tk_launch *state = &device->launch;
     atomic_store(&state->state, TK_RUNNING); /* forgets a `cancel` that found nothing to stop */
     state->params = (const tk_word *)request->params;

@@ -8,12 +8,7 @@
  */
 #include "team.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-#include "tinct/machine.h"
 
 /* What is assumed of a stack that is not the thread's own, such as a fibre's. */
 enum { UNKNOWN_STACK = 64 << 10 };
@@ -21,15 +16,10 @@ enum { UNKNOWN_STACK = 64 << 10 };
 uint32_t team_default_size(void)
 {
 #ifdef _OPENMP
-    return tinct_core_limit();
+    return os_core_limit();
 #else
     return 1;
 #endif
-}
-
-static void await(sem_t *event)
-{
-    (void)TEMP_FAILURE_RETRY(sem_wait(event));
 }
 
 static void take_job(team *self)
@@ -40,7 +30,7 @@ static void take_job(team *self)
 #ifdef _OPENMP
 static void *stand_by(void *dismissed)
 {
-    await(dismissed);
+    os_semaphore_take(dismissed);
     return NULL;
 }
 
@@ -49,16 +39,16 @@ static void *stand_by(void *dismissed)
 static uint32_t affordable_helpers(uint32_t wanted)
 {
     uint32_t sought = 2 * (wanted - 1), started = 0;
-    pthread_t *threads = calloc(sought + 1, sizeof *threads);
-    sem_t dismissed;
-    (void)sem_init(&dismissed, 0, 0);
+    os_thread *threads = calloc(sought + 1, sizeof *threads);
+    os_semaphore dismissed;
+    os_semaphore_reset(&dismissed);
     while (threads && started < sought &&
-           !pthread_create(&threads[started], NULL, stand_by, &dismissed))
+           os_start_thread(&threads[started], stand_by, &dismissed, NULL, 0))
         started++;
     for (uint32_t k = 0; k < started; k++)
-        (void)sem_post(&dismissed);
+        os_semaphore_post(&dismissed);
     for (uint32_t k = 0; k < started; k++)
-        (void)pthread_join(threads[k], NULL);
+        os_join(threads[k]);
     free(threads);
     return 1 + started / 2;
 }
@@ -70,39 +60,30 @@ static void *lead(void *data)
 #ifdef _OPENMP
 #pragma omp parallel num_threads(affordable_helpers(self->helpers))
 #endif
-    for (await(&self->begun); self->work; await(&self->begun)) {
+    for (os_semaphore_take(&self->begun); self->work; os_semaphore_take(&self->begun)) {
         take_job(self);
-        (void)sem_post(&self->ended);
+        os_semaphore_post(&self->ended);
     }
     return NULL;
 }
 
 static void start(team *self)
 {
-    sigset_t all;
-    sigset_t hosts;
-    (void)sem_init(&self->begun, 0, 0);
-    (void)sem_init(&self->ended, 0, 0);
-    sigfillset(&all);
-    /* These belong to the thread that causes them, and blocking them would bypass a crash handler.
-     */
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &hosts);
-    self->process = pthread_create(&self->leader, NULL, lead, self) ? 0 : getpid();
-    pthread_sigmask(SIG_SETMASK, &hosts, NULL);
+    os_semaphore_reset(&self->begun);
+    os_semaphore_reset(&self->ended);
+    self->process = os_start_thread(&self->leader, lead, self, NULL, 0) ? os_process_id() : 0;
 }
 
 static void wake(team *self, uint32_t count)
 {
     while (count--)
-        (void)sem_post(&self->begun);
+        os_semaphore_post(&self->begun);
 }
 
 /* The caller also does the jobs that no helper has taken, so it never waits for one to wake. */
 void team_run(team *self, uint32_t count, void (*work)(void *data, uint32_t k), void *data)
 {
-    if (self->process != getpid())
+    if (self->process != os_process_id())
         start(self);
     self->work = work;
     self->data = data;
@@ -110,32 +91,25 @@ void team_run(team *self, uint32_t count, void (*work)(void *data, uint32_t k), 
     uint32_t offered = count - 1;
     wake(self, offered);
     take_job(self);
-    for (; !sem_trywait(&self->begun); offered--)
+    for (; os_semaphore_try(&self->begun); offered--)
         take_job(self);
     while (offered--)
-        await(&self->ended);
+        os_semaphore_take(&self->ended);
 }
 
 void team_stop(team *self)
 {
-    if (self->process != getpid())
+    if (self->process != os_process_id())
         return;
     self->work = NULL;
     wake(self, self->helpers);
-    (void)pthread_join(self->leader, NULL);
+    os_join(self->leader);
     self->process = 0;
 }
 
 size_t stack_room(void)
 {
-    /* Kept, because for the main thread the answer takes a reading of /proc. */
-    static _Thread_local void *lowest;
-    static _Thread_local size_t size;
-    pthread_attr_t attributes;
-    if (!lowest && !pthread_getattr_np(pthread_self(), &attributes)) {
-        (void)pthread_attr_getstack(&attributes, &lowest, &size);
-        (void)pthread_attr_destroy(&attributes);
-    }
-    size_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
-    return room < size ? room : UNKNOWN_STACK;
+    static _Thread_local os_stack known;
+    size_t room = os_stack_room(&known, (uintptr_t)__builtin_frame_address(0));
+    return room ? room : UNKNOWN_STACK;
 }

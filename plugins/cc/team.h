@@ -2,17 +2,15 @@
 #ifndef TINCT_CC_TEAM_H
 #define TINCT_CC_TEAM_H
 
-#include <pthread.h>
-#include <semaphore.h>
-#include <stdint.h>
+#include "tinct/os.h"
 
 /* Start from zeros but for `helpers`, which start when first needed. One thread uses it at a time.
  */
 typedef struct team {
     uint32_t helpers;
-    pid_t process; /* in which the leader runs */
-    pthread_t leader;
-    sem_t begun, ended;
+    int64_t process; /* in which the leader runs */
+    os_thread leader;
+    os_semaphore begun, ended;
     _Atomic uint32_t next;                /* job */
     void (*work)(void *data, uint32_t k); /* NULL tells the helpers to end */
     void *data;

@@ -1,22 +1,10 @@
-/*
- * The compiler runs in a private temporary folder, with no shell and no pipe. It inherits none of
- * the host's descriptors, blocked signals or ignored ones, and the terminal's signals do not reach
- * it.
- */
+/* Runs the C compiler, in a private temporary folder. */
 #include "toolchain.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+
+#include "tinct/os.h"
 
 typedef struct build {
     tinct_arena *arena;
@@ -89,23 +77,6 @@ static char *substitute(const build *b, const char *argument)
     return text.chars;
 }
 
-/* Like the shell's search, but never in a relative folder. NULL if there is no such program. */
-static const char *find_program(tinct_arena *arena, const char *name, struct stat *status)
-{
-    if (strchr(name, '/'))
-        return stat(name, status) ? NULL : name;
-    const char *folders = secure_getenv("PATH");
-    for (folders = folders ? folders : "/usr/bin:/bin"; *folders;) {
-        int length = (int)strcspn(folders, ":");
-        const char *path = tinct_format(arena, "%.*s/%s", length, folders, name);
-        if (*folders == '/' && !stat(path, status) && S_ISREG(status->st_mode) &&
-            !access(path, X_OK))
-            return path;
-        folders += length + (folders[length] == ':');
-    }
-    return NULL;
-}
-
 const char *identify_toolchain(tinct_arena *arena, const toolchain *tools)
 {
     const build b = {.arena = arena, .tools = tools, .target = "", .input = "", .output = ""};
@@ -113,103 +84,37 @@ const char *identify_toolchain(tinct_arena *arena, const toolchain *tools)
     tinct_appendf(&text, "%s", tools->compiler);
     for (int k = 0; k < 2; k++) {
         const char *const *command = k ? tools->link : tools->compile;
-        struct stat status;
-        if (find_program(arena, substitute(&b, *command), &status))
-            tinct_appendf(&text, "\n%lld %lld", (long long)status.st_size,
-                          (long long)status.st_mtime);
+        const char *program = os_find_program(arena, substitute(&b, *command));
+        os_facts facts;
+        if (program && !os_examine(OS_NO_FILE, program, true, &facts))
+            tinct_appendf(&text, "\n%lld %lld", (long long)facts.size, (long long)facts.modified);
         for (; *command; command++)
             tinct_appendf(&text, " %zu:%s", strlen(*command), *command);
     }
     return text.chars;
 }
 
-int write_whole(int file, const void *bytes, size_t size)
-{
-    /* Writing past this limit would raise a signal in the host. */
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
-        return EFBIG;
-    for (size_t done = 0; done < size;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(file, (const char *)bytes + done, size - done));
-        if (written <= 0)
-            return written ? errno : ENOSPC;
-        done += (size_t)written;
-    }
-    return 0;
-}
-
 static void write_source(const build *b, const char *path)
 {
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    int failure = file < 0 ? errno : write_whole(file, b->source->chars, b->source->size);
-    if (file >= 0 && close(file) && !failure)
-        failure = errno;
+    os_file file;
+    int failure = os_open(OS_NO_FILE, path, OS_CREATE, &file);
+    if (!failure) {
+        failure = os_write(file, b->source->chars, b->source->size);
+        int closing = os_close(file);
+        failure = failure ? failure : closing;
+    }
     if (failure)
         tinct_raise(b->arena, TINCT_ERROR_IO, "cannot write %s: %s", path, strerror(failure));
 }
 
-/* Its `chars` are NULL if the file cannot be read. */
-static tinct_text read_file(tinct_arena *arena, const char *path)
+/* Why the command failed, or NULL. If the host has hidden the status, only the output can tell. */
+static const char *explain(const build *b, os_ending ending)
 {
-    struct stat status;
-    if (stat(path, &status))
-        return (tinct_text){.arena = arena};
-    size_t size = (size_t)status.st_size;
-    char *chars = tinct_alloc(arena, size + 1, 1);
-    FILE *file = fopen(path, "rbe");
-    bool whole = file && fread(chars, 1, size, file) == size;
-    if (file)
-        (void)fclose(file);
-    return whole ? (tinct_text){arena, chars, size, size + 1} : (tinct_text){.arena = arena};
-}
-
-static int redirect(posix_spawn_file_actions_t *actions, const char *log)
-{
-    int failure = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (!failure)
-        failure = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, log,
-                                                   O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
-    if (!failure)
-        failure = posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO);
-#if __GLIBC_PREREQ(2, 34)
-    if (!failure)
-        failure = posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
-#endif
-    return failure;
-}
-
-static int spawn(const char *program, char *const *arguments, const char *log, pid_t *child)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              POSIX_SPAWN_SETPGROUP);
-    int failure = redirect(&actions, log);
-    if (!failure)
-        failure = posix_spawn(child, program, &actions, &attributes, arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
-}
-
-/* Why the command failed, or NULL. A host that ignores SIGCHLD or reaps all children takes the
- * status away, and then only the output can tell. */
-static const char *wait_for(const build *b, pid_t child)
-{
-    int status = 0;
-    (void)TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    if (WIFSIGNALED(status))
-        return tinct_format(b->arena, "was ended by signal %d", WTERMSIG(status));
-    if (WEXITSTATUS(status))
-        return tinct_format(b->arena, "failed with status %d", WEXITSTATUS(status));
-    return access(b->output, F_OK) ? "wrote no output" : NULL;
+    if (ending.signal)
+        return tinct_format(b->arena, "was ended by signal %d", ending.signal);
+    if (ending.status)
+        return tinct_format(b->arena, "failed with status %d", ending.status);
+    return os_exists(b->output) ? NULL : "wrote no output";
 }
 
 /* Runs a command on what the last one wrote. `extra` is a further argument, or NULL. */
@@ -217,7 +122,7 @@ static void run(build *b, const char *const *command, const char *extra, const c
 {
     b->input = b->output;
     b->output = tinct_format(b->arena, "%s/%s", b->folder, output);
-    TINCT_LIST(char *) arguments = {0};
+    TINCT_LIST(const char *) arguments = {0};
     do
         TINCT_PUSH(b->arena, arguments, substitute(b, *command));
     while (*++command);
@@ -226,20 +131,18 @@ static void run(build *b, const char *const *command, const char *extra, const c
     TINCT_PUSH(b->arena, arguments, NULL);
 
     const char *name = arguments.items[0];
-    const char *log = tinct_format(b->arena, "%s/log", b->folder);
-    struct stat status;
-    const char *program = find_program(b->arena, name, &status);
-    pid_t child = 0;
-    int failure = program ? spawn(program, arguments.items, log, &child) : ENOENT;
+    tinct_text said = {.arena = b->arena};
+    os_command invocation = {os_find_program(b->arena, name), arguments.items, NULL, &said, &said};
+    os_ending ending;
+    int failure = invocation.program ? os_run(&invocation, &ending) : ENOENT;
     if (failure)
         tinct_raise(
             b->arena, TINCT_ERROR_UNAVAILABLE,
             "cannot run the C compiler \"%s\": %s; the cc setting \"compiler\" names another", name,
             strerror(failure));
-    const char *cause = wait_for(b, child);
+    const char *cause = explain(b, ending);
     if (!cause)
         return;
-    tinct_text said = read_file(b->arena, log);
     tinct_raise(b->arena, TINCT_ERROR_COMPILE, "the C compiler \"%s\" %s%s%s", name, cause,
                 said.size ? ":\n" : "", said.size ? said.chars : "");
 }
@@ -255,34 +158,24 @@ static void build_in_folder(void *data)
         run(b, b->tools->compile, NULL, "kernel.o");
         run(b, b->tools->link, NULL, "kernel.so");
     }
-    b->product = read_file(b->arena, b->output);
-    if (!b->product.size)
+    b->product.arena = b->arena;
+    if (os_read_file(&b->product, b->output, SIZE_MAX, NULL) || !b->product.size)
         tinct_raise(b->arena, TINCT_ERROR_IO, "%s is empty or cannot be read", b->output);
-}
-
-static int remove_file(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    (void)remove(path);
-    return 0;
 }
 
 tinct_text run_toolchain(const toolchain *tools, const tinct_text *source, const char *target,
                          bool assembly)
 {
     tinct_arena *arena = source->arena;
-    const char *base = secure_getenv("TMPDIR");
-    base = base && *base == '/' ? base : "/tmp";
-    char *folder = tinct_format(arena, "%s/tinct-cc-XXXXXX", base);
-    if (!mkdtemp(folder))
+    const char *folder;
+    int failure = os_make_temporary_folder(arena, "tinct-cc", &folder);
+    if (failure)
         tinct_raise(arena, TINCT_ERROR_IO, "cannot make a folder for the C compiler in %s: %s",
-                    base, strerror(errno));
+                    folder, strerror(failure));
     build b = {arena, tools, source, target, folder, .assembly = assembly};
     tinct_error error;
     tinct_status status = tinct_protect(arena, build_in_folder, &b, &error);
-    (void)nftw(folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
+    os_remove_tree(folder);
     if (status)
         tinct_raise(arena, status, "%s", error.message);
     return b.product;

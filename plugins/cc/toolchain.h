@@ -24,7 +24,4 @@ const char *identify_toolchain(tinct_arena *arena, const toolchain *tools);
 tinct_text run_toolchain(const toolchain *tools, const tinct_text *source, const char *target,
                          bool assembly);
 
-/* Gives 0 or an errno value, and never raises. */
-int write_whole(int file, const void *bytes, size_t size);
-
 #endif

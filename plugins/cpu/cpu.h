@@ -2,7 +2,6 @@
 #ifndef TINCT_CPU_H
 #define TINCT_CPU_H
 
-#include <pthread.h>
 #include <stdalign.h>
 
 #include "code.h"
@@ -10,6 +9,7 @@
 #include "threads.h"
 #include "tinct/cache.h"
 #include "tinct/host_memory.h"
+#include "tinct/os.h"
 
 enum { STOP_FAULT = 1, STOP_CANCEL = 2 };
 
@@ -32,8 +32,7 @@ typedef struct seat {
     tinct_device *device;
     bool is_ready; /* for the current task */
     space scratch, copies;
-    pthread_t thread; /* whose stack this is */
-    uintptr_t stack_low, stack_high;
+    os_stack stack;
 } seat;
 
 typedef struct task {

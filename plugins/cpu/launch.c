@@ -29,33 +29,12 @@ void leave_float_mode(uint32_t saved)
         _mm_setcsr(saved);
 }
 
-static void find_stack(seat *self)
-{
-    pthread_attr_t attributes;
-    void *low = NULL;
-    size_t size = 0;
-    if (!pthread_getattr_np(pthread_self(), &attributes)) {
-        pthread_attr_getstack(&attributes, &low, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    self->thread = pthread_self();
-    self->stack_low = (uintptr_t)low;
-    self->stack_high = (uintptr_t)low + size;
-}
-
-static bool is_on_stack(const seat *self, uintptr_t here)
-{
-    return pthread_equal(self->thread, pthread_self()) && here > self->stack_low &&
-           here < self->stack_high;
-}
-
 /* On a stack that the host made itself, such as a fibre's, calls get a modest allowance. */
 static uintptr_t stack_limit(seat *self)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    if (!is_on_stack(self, here))
-        find_stack(self);
-    return is_on_stack(self, here) ? self->stack_low + STACK_RESERVE : here - STACK_RESERVE;
+    size_t room = os_stack_room(&self->stack, here);
+    return room ? here - room + STACK_RESERVE : here - STACK_RESERVE;
 }
 
 static void fill_worker(worker *self, const tinct_program *program,

@@ -3,9 +3,9 @@
 #include <elf.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "tinct/arena.h"
+#include "tinct/os.h"
 
 enum { MAX_IMAGE = 1 << 30, MAX_ALIGNMENT = 4096 };
 
@@ -81,8 +81,8 @@ static void map_sections(loader *ld)
         s->sh_addr = (size + alignment - 1) / alignment * alignment;
         size = s->sh_addr + s->sh_size;
     }
-    void *image = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (image == MAP_FAILED)
+    void *image = os_map(size, OS_PRIVATE);
+    if (!image)
         tinct_raise(&ld->arena, TINCT_ERROR_MEMORY, "out of host memory");
     *ld->loaded = (object){image, size};
     ld->stubs = image;
@@ -146,9 +146,10 @@ static void load(void *data)
         for (size_t k = 0; k < s->sh_size / sizeof *fixes; k++)
             relocate(ld, section(ld, s->sh_info), &fixes[k]);
     }
-    if (!mprotect(ld->loaded->image, ld->loaded->size, PROT_READ | PROT_EXEC))
+    int failure = os_make_executable(ld->loaded->image, ld->loaded->size);
+    if (!failure)
         return;
-    if (errno == ENOMEM)
+    if (failure == ENOMEM)
         tinct_raise(&ld->arena, TINCT_ERROR_MEMORY, "out of host memory");
     tinct_raise(&ld->arena, TINCT_ERROR_UNSUPPORTED,
                 "the system does not let this process run generated code");
@@ -170,6 +171,5 @@ tinct_status load_object(object *loaded, const void *file, size_t size, const ob
 
 void unload_object(const object *loaded)
 {
-    if (loaded->image)
-        munmap(loaded->image, loaded->size);
+    os_unmap(loaded->image, loaded->size);
 }

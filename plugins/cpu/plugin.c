@@ -1,12 +1,11 @@
 /* The CPU plugin's tables, settings and devices. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cpu.h"
 #include "tinct/codegen.h"
-#include "tinct/machine.h"
+#include "tinct/os.h"
 #include "tinct/settings.h"
 #include "tinct/targets.h"
 
@@ -87,7 +86,7 @@ static tinct_status read_settings(tinct_device *device, const char *json, tinct_
                           "cpu: \"lanes\" must be a power of two, or 0 to let Tinct choose");
     device->settings =
         (codegen_settings){target ? (uint32_t)target - 1 : host_level(), (uint32_t)lanes};
-    device->seat_count = threads ? (uint32_t)threads : tinct_core_limit();
+    device->seat_count = threads ? (uint32_t)threads : os_core_limit();
     return TINCT_OK;
 }
 
@@ -132,8 +131,7 @@ static void close_device(tinct_device *device)
         free(device->seats[k].copies.bytes);
     }
     free(device->seats);
-    if (device->vector_maths)
-        dlclose(device->vector_maths);
+    os_close_library(device->vector_maths);
     tinct_cache_close(device->cache);
     free(device);
 }

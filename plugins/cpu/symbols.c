@@ -1,9 +1,9 @@
 /* The table of all that compiled code can call. */
-#include <dlfcn.h>
 #include <math.h>
 #include <string.h>
 
 #include "cpu.h"
+#include "tinct/os.h"
 
 __extension__ typedef _Float16 half;
 
@@ -62,8 +62,8 @@ static const symbol symbols[] = {AS(FAULT_SYMBOL, report_fault),
 static void *find_vector_maths(tinct_device *device, const char *name)
 {
     if (!device->vector_maths)
-        device->vector_maths = dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL);
-    return device->vector_maths ? dlsym(device->vector_maths, name) : NULL;
+        device->vector_maths = os_open_library("libmvec.so.1", OS_LAZILY);
+    return device->vector_maths ? os_find_symbol(device->vector_maths, name) : NULL;
 }
 
 void *find_symbol(void *device, const char *name)

@@ -1,18 +1,11 @@
 #include "threads.h"
 
 #include <immintrin.h>
-#include <limits.h>
-#include <linux/futex.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+
+#include "tinct/os.h"
 
 enum {
     BUSY_NANOSECONDS = 20000,  /* spinning on the core */
@@ -26,7 +19,7 @@ enum {
 
 typedef struct member {
     thread_pool *pool;
-    pthread_t thread;
+    os_thread thread;
 } member;
 
 /* All zeros is a pool with no threads, which is how the child of a fork finds it. */
@@ -39,27 +32,10 @@ struct thread_pool {
     void (*job)(void *data, uint32_t k);
     void *data;
 
-    alignas(128) pid_t owner;
+    alignas(128) int64_t owner;
     uint32_t started;
     member members[MAX_THREADS];
 };
-
-static void sleep_while(atomic_uint *word, uint32_t value)
-{
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL);
-}
-
-static void wake_all(atomic_uint *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
-}
-
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* False if the word still has that value when it is time to sleep. */
 static bool spin_while(atomic_uint *word, uint32_t value)
@@ -70,12 +46,12 @@ static bool spin_while(atomic_uint *word, uint32_t value)
                 return true;
             _mm_pause();
         }
-        int64_t now = nanoseconds();
+        int64_t now = os_nanoseconds();
         start = start ? start : now;
         if (now - start > SPIN_NANOSECONDS)
             return false;
         if (now - start > BUSY_NANOSECONDS)
-            sched_yield();
+            os_yield();
     }
 }
 
@@ -84,7 +60,7 @@ static uint32_t await_round(thread_pool *pool, uint32_t seen)
     if (!spin_while(&pool->round, seen)) {
         pool->sleepers++;
         while (pool->round == seen)
-            sleep_while(&pool->round, seen);
+            os_sleep_while(&pool->round, seen);
         pool->sleepers--;
     }
     return pool->round;
@@ -99,7 +75,7 @@ static void join_job(thread_pool *pool, uint32_t k)
     if (k < pool->count)
         pool->job(pool->data, k);
     if (pool->door-- == CALLER_ASLEEP + 1)
-        wake_all(&pool->door);
+        os_wake_all(&pool->door);
 }
 
 static void *serve(void *data)
@@ -114,31 +90,20 @@ static void *serve(void *data)
 /* With fewer threads than it asks for, a job only takes longer. */
 static void start_threads(thread_pool *pool, uint32_t count)
 {
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes))
-        return;
-    sigset_t all;
-    sigset_t hosts;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals stay on its own threads */
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    pool->owner = getpid();
+    pool->owner = os_process_id();
     for (; pool->started < count; pool->started++) {
         member *next = &pool->members[pool->started];
         next->pool = pool;
-        if (pthread_create(&next->thread, &attributes, serve, next))
+        if (!os_start_thread(&next->thread, serve, next, "tinct-cpu", STACK_SIZE))
             break;
-        pthread_setname_np(next->thread, "tinct-cpu");
     }
-    pthread_sigmask(SIG_SETMASK, &hosts, NULL);
-    pthread_attr_destroy(&attributes);
 }
 
 static void next_round(thread_pool *pool)
 {
     pool->round++;
     if (pool->sleepers)
-        wake_all(&pool->round);
+        os_wake_all(&pool->round);
 }
 
 static void close_door(thread_pool *pool)
@@ -147,7 +112,7 @@ static void close_door(thread_pool *pool)
          inside = pool->door)
         if (!spin_while(&pool->door, inside) &&
             atomic_compare_exchange_strong(&pool->door, &inside, inside | CALLER_ASLEEP))
-            sleep_while(&pool->door, inside | CALLER_ASLEEP);
+            os_sleep_while(&pool->door, inside | CALLER_ASLEEP);
 }
 
 void run_on_pool(thread_pool *pool, uint32_t count, void (*job)(void *data, uint32_t k), void *data)
@@ -165,12 +130,7 @@ void run_on_pool(thread_pool *pool, uint32_t count, void (*job)(void *data, uint
 
 thread_pool *create_pool(void)
 {
-    void *pool =
-        mmap(NULL, sizeof(thread_pool), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pool == MAP_FAILED)
-        return NULL;
-    madvise(pool, sizeof(thread_pool), MADV_WIPEONFORK); /* without it, a child works alone */
-    return pool;
+    return os_map(sizeof(thread_pool), OS_UNFORKED);
 }
 
 void destroy_pool(thread_pool *pool)
@@ -179,7 +139,7 @@ void destroy_pool(thread_pool *pool)
         return;
     pool->closing = true;
     next_round(pool);
-    for (uint32_t k = 0; k < pool->started && pool->owner == getpid(); k++)
-        pthread_join(pool->members[k].thread, NULL);
-    munmap(pool, sizeof *pool);
+    for (uint32_t k = 0; k < pool->started && pool->owner == os_process_id(); k++)
+        os_join(pool->members[k].thread);
+    os_unmap(pool, sizeof *pool);
 }

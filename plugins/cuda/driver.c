@@ -1,5 +1,4 @@
 /* The CUDA plugin: the shared GPU executor, on a device's primary context. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <tinct/gpu.h>
@@ -8,7 +7,6 @@
 #include "target.h"
 
 struct gpu_driver {
-    void *library;
     cuda_api api;
     CUdevice device;
     CUcontext context;
@@ -25,8 +23,6 @@ static void disconnect(gpu_driver *d)
 {
     if (d->context)
         d->api.cuDevicePrimaryCtxRelease(d->device);
-    if (d->library)
-        dlclose(d->library);
     free(d);
 }
 
@@ -38,13 +34,13 @@ static tinct_status load_api(gpu_driver *d, tinct_error *error)
 #undef SYMBOL
             {"cuEventElapsedTime", offsetof(cuda_api, elapsed_time)}};
 
-    /* The driver starts threads, and does not survive being unloaded. */
-    d->library = dlopen(CUDA_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!d->library) {
-        tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "no NVIDIA driver: %s", dlerror());
+    const char *problem;
+    void *library = tinct_gpu_open_library(CUDA_LIBRARY, &problem);
+    if (!library) {
+        tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "no NVIDIA driver: %s", problem);
         return TINCT_ERROR_UNAVAILABLE;
     }
-    return tinct_gpu_find_symbols(d->library, CUDA_LIBRARY, symbols, TINCT_COUNT(symbols), &d->api,
+    return tinct_gpu_find_symbols(library, CUDA_LIBRARY, symbols, TINCT_COUNT(symbols), &d->api,
                                   error);
 }
 

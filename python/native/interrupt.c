@@ -5,23 +5,19 @@
  */
 #include "native.h"
 
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <time.h>
-#include <unistd.h>
 
-static struct sigaction pythons;
+static os_handler *pythons;
 static tinct_runtime *_Atomic running;
 static atomic_int handlers; /* that may be using `running` */
 
 /* The GIL guards these. */
 static unsigned long main_thread;
-static struct timespec last_look;
+static int64_t last_look;
 
 static void on_interrupt(int number)
 {
-    pythons.sa_handler(number);
+    pythons(number);
     handlers++;
     tinct_runtime *runtime = running;
     if (runtime)
@@ -34,7 +30,9 @@ static bool interrupts_raise(void)
 {
     PyObject *signals = PyImport_ImportModule("_signal");
     PyObject *usual = signals ? PyObject_GetAttrString(signals, "default_int_handler") : NULL;
-    PyObject *present = usual ? PyObject_CallMethod(signals, "getsignal", "i", SIGINT) : NULL;
+    PyObject *present = usual ? PyObject_CallMethod(signals, "getsignal", "N",
+                                                    PyObject_GetAttrString(signals, "SIGINT"))
+                              : NULL;
     bool raises = present && present == usual;
     Py_XDECREF(present);
     Py_XDECREF(usual);
@@ -47,27 +45,21 @@ static bool interrupts_raise(void)
  * quick, this looks only once in each tick of the coarse clock. */
 static void keep_handler(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    if (now.tv_sec == last_look.tv_sec && now.tv_nsec == last_look.tv_nsec)
-        return;
-    if (gettid() != getpid())
+    int64_t now = os_tick();
+    if (now == last_look || !os_is_main_thread())
         return;
     last_look = now;
     main_thread = PyThread_get_thread_ident();
 
-    struct sigaction action;
-    if (sigaction(SIGINT, NULL, &action) || action.sa_handler == on_interrupt ||
-        action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
-        action.sa_flags & SA_SIGINFO || !interrupts_raise())
+    os_handler *present = os_interrupt_handler();
+    if (!present || present == on_interrupt || !interrupts_raise())
         return;
 
     /* Another library's handler may itself lead to this one, so only the first is ever called. */
-    if (pythons.sa_handler && pythons.sa_handler != action.sa_handler)
+    if (pythons && pythons != present)
         return;
-    pythons = action;
-    action.sa_handler = on_interrupt;
-    sigaction(SIGINT, &action, NULL);
+    pythons = present;
+    os_replace_interrupt_handler(on_interrupt);
 }
 
 bool allow_interrupt(tinct_runtime *runtime)
@@ -83,5 +75,5 @@ void end_interrupt(void)
 {
     running = NULL;
     while (handlers)
-        sched_yield();
+        os_yield();
 }

@@ -9,9 +9,9 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
-#include <pthread.h>
 
 #include "core/hosted.h"
+#include "tinct/os.h"
 
 /* What lasts for one use of the evaluator, calls back into it included. */
 typedef struct evaluation {
@@ -51,8 +51,8 @@ typedef struct session {
     size_t exports;        /* buffers and DLPack tensors that are out */
     size_t shared_exports; /* those of them that are in trees which a user may destroy */
 
-    pthread_mutex_t lock, turnstile;
-    pthread_t thread; /* that which has the lock, `depth` times */
+    os_mutex lock, turnstile;
+    os_thread thread; /* that which has the lock, `depth` times */
     uint32_t depth, waiting;
     PyThreadState *paused; /* that thread's state, while it has let go of the GIL */
 
@@ -63,7 +63,7 @@ typedef struct session {
     PyObject *classes;   /* a set: the objects that types point to */
     PyObject *pinned;    /* NULL, or a list that keeps each launch's kernel and arguments alive */
 
-    pthread_mutex_t output_lock;
+    os_mutex output_lock;
     char *output; /* what kernels have printed */
     size_t output_size, output_capacity;
 } session;
@@ -215,8 +215,7 @@ bool borrow_gradient(session *borrower, PyObject *object, bool needed, loan *of,
 /* Whether this thread is running Python for a kernel that is being compiled. */
 static inline bool in_kernel(const session *self)
 {
-    return self->work.caller && pthread_equal(self->thread, pthread_self()) &&
-           self->work.caller->draft;
+    return self->work.caller && os_is_this_thread(self->thread) && self->work.caller->draft;
 }
 
 #define TYPE_HEAD .ob_base.ob_base.ob_refcnt = 1

@@ -50,7 +50,7 @@ bool check_status(session *self, tinct_status status)
 static void on_print(void *user, const char *text, size_t size)
 {
     session *self = user;
-    pthread_mutex_lock(&self->output_lock);
+    os_lock(&self->output_lock);
     size_t needed = self->output_size + size;
     char *grown = needed > self->output_capacity ? realloc(self->output, 2 * needed) : NULL;
     if (grown) {
@@ -61,7 +61,7 @@ static void on_print(void *user, const char *text, size_t size)
         memcpy(self->output + self->output_size, text, size);
         __atomic_store_n(&self->output_size, needed, __ATOMIC_RELAXED);
     }
-    pthread_mutex_unlock(&self->output_lock);
+    os_unlock(&self->output_lock);
 }
 
 static void on_log(void *user, tinct_log_level level, const char *message)
@@ -74,12 +74,12 @@ static void on_log(void *user, tinct_log_level level, const char *message)
 /* An exception that is set already stays, and wins. */
 static void pass_on_output(session *self)
 {
-    pthread_mutex_lock(&self->output_lock);
+    os_lock(&self->output_lock);
     char *text = self->output;
     size_t size = self->output_size;
     self->output = NULL;
     self->output_size = self->output_capacity = 0;
-    pthread_mutex_unlock(&self->output_lock);
+    os_unlock(&self->output_lock);
     PyObject *type, *exception, *trace;
     PyErr_Fetch(&type, &exception, &trace);
     Py_XDECREF(PyObject_CallFunction(package.write_output, "y#", text, (Py_ssize_t)size));
@@ -92,21 +92,21 @@ static void pass_on_output(session *self)
 
 static void take_lock(session *self)
 {
-    if (self->depth && pthread_equal(self->thread, pthread_self())) {
+    if (self->depth && os_is_this_thread(self->thread)) {
         self->depth++;
         return;
     }
-    if (self->waiting || pthread_mutex_trylock(&self->lock)) {
+    if (self->waiting || !os_try_lock(&self->lock)) {
         /* The turnstile stops a thread that launches in a loop from starving the others. */
         self->waiting++;
         PyThreadState *state = PyEval_SaveThread();
-        pthread_mutex_lock(&self->turnstile);
-        pthread_mutex_lock(&self->lock);
-        pthread_mutex_unlock(&self->turnstile);
+        os_lock(&self->turnstile);
+        os_lock(&self->lock);
+        os_unlock(&self->turnstile);
         PyEval_RestoreThread(state);
         self->waiting--;
     }
-    self->thread = pthread_self();
+    self->thread = os_this_thread();
     self->depth = 1;
 }
 
@@ -147,7 +147,7 @@ static void drop_lock(session *self)
         return;
     if (self->garbage || self->closed)
         free_garbage(self);
-    pthread_mutex_unlock(&self->lock);
+    os_unlock(&self->lock);
 }
 
 /* A finaliser may run anywhere, so it never waits: whoever has the lock frees what it left. */
@@ -253,7 +253,7 @@ static PyObject *session_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     if (!self)
         return NULL;
     self->callbacks = python_callbacks;
-    self->lock = self->turnstile = self->output_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->lock = self->turnstile = self->output_lock = (os_mutex){0};
     self->work.serial = 1;
     if (!(self->constants = PyDict_New()) || !(self->classes = PySet_New(NULL)))
         Py_CLEAR(self);
@@ -321,13 +321,13 @@ static PyObject *session_define(session *self, PyObject *args)
 static PyObject *session_after_fork(session *self, PyObject *unused)
 {
     (void)unused;
-    self->turnstile = self->output_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->turnstile = self->output_lock = (os_mutex){0};
     self->waiting = 0;
     self->output = NULL;
     self->output_size = self->output_capacity = 0;
-    if (self->depth && pthread_equal(self->thread, pthread_self()))
+    if (self->depth && os_is_this_thread(self->thread))
         Py_RETURN_NONE;
-    self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->lock = (os_mutex){0};
     self->depth = 0;
     self->paused = NULL;
     self->work = (evaluation){.serial = self->work.serial + 1};

@@ -2,6 +2,8 @@
 #ifndef CACHE_FIXTURE_H
 #define CACHE_FIXTURE_H
 
+#include <sys/stat.h>
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -16,9 +16,9 @@ static double median_microseconds(fixture *f, int first, int step)
 {
     int64_t times[SAMPLES];
     for (int k = 0; k < SAMPLES; k++) {
-        int64_t start = cache_nanoseconds_now();
+        int64_t start = os_date();
         request_kernel(f, first + k * step);
-        times[k] = cache_nanoseconds_now() - start;
+        times[k] = os_date() - start;
     }
     qsort(times, SAMPLES, sizeof *times, by_time);
     int64_t median = times[SAMPLES / 2];

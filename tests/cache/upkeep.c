@@ -91,10 +91,10 @@ static void further_forms_are_kept_with_their_entry(void **state)
 static void a_listing_has_names_and_times(void **state)
 {
     fixture *f = *state;
-    int64_t start = cache_nanoseconds_now();
+    int64_t start = os_date();
     assert_false(hits(f, 1));
     assert_false(hits(f, 2));
-    int64_t middle = cache_nanoseconds_now();
+    int64_t middle = os_date();
     assert_true(hits(f, 1));
     tinct_store_entries entries = list_entries(f);
     assert_int_equal(entries.count, 2);
@@ -103,7 +103,7 @@ static void a_listing_has_names_and_times(void **state)
     assert_string_equal(first->name, "kernel 1");
     assert_string_equal(first->target, "target");
     assert_in_range(first->created, start, middle);
-    assert_in_range(first->used, middle, cache_nanoseconds_now());
+    assert_in_range(first->used, middle, os_date());
     assert_in_range(entries.items[1].used, start, middle);
 }
 

@@ -1,4 +1,4 @@
-"""Each folder includes only what the table in docs/architecture.md allows."""
+"""Each folder includes only what the table in docs/architecture.md allows, and one calls the system."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 API = ["core/include/", "abi/include/tinct/types.h"]
+OS = "abi/os/include/"
 LLVM = "llvm-c/"
 SHARED = ["abi/", "cache/include/", "plugins/common/runtime/", "plugins/common/gpu/"]
 
@@ -24,12 +25,25 @@ ALLOWED = {
         for path in ROOT.glob("plugins/*")
         if path.name != "common"
     },
-    "cli/conform/": [*API, "abi/include/"],
-    "cli/": API,
+    "cli/conform/": [*API, OS, "abi/include/"],
+    "cli/": [*API, OS],
     "mpi/": API,
-    "python/": [*API, "core/hosted.h"],
+    "python/": [*API, OS, "core/hosted.h"],
 }
 INCLUDE_FOLDERS = [path for folder in ALLOWED for path in (ROOT / folder).glob("**/include")]
+
+# Outside abi/os/, these are all the headers that come from elsewhere. The rest of C's own, such as
+# signal.h and threads.h, are the system by another name.
+ISO_C = "assert ctype errno fenv float inttypes limits locale math setjmp std[a-z]+ string tgmath time"
+PURE = "elf fnmatch getopt immintrin strings sys/queue"
+LIBRARIES = r"tinct/.+ llvm(-c)?/.+ hip/.+ cJSON cuda dlpack/dlpack ffi mpi omp png Python structmember utf8proc xxhash"
+PORTABLE = re.compile(rf"({'|'.join(f'{ISO_C} {PURE} {LIBRARIES}'.split())})\.h")
+
+# What those headers, or the layer's own, declare of the system's.
+SYSTEM_CALL = re.compile(
+    r"(?<![\w>.])(pthread_\w+|sem_\w+|sched_\w+|clock_\w+|nanosleep|(secure_)?getenv|realpath|mk[sd]temp|fdopen|fileno"
+    r"|popen|system|renameat|sigaction|signal|getpid|gettid|access|unlink|dl(open|sym|close))\("
+)
 
 
 def locate(name, source):
@@ -50,10 +64,30 @@ def forbidden(path, text):
                 yield f"{path} includes {header}"
 
 
-def test_the_tree():
-    paths = {path.relative_to(ROOT).as_posix() for folder in ALLOWED for path in (ROOT / folder).glob("**/*.[ch]")}
+def calls_to_the_system(text):
+    headers = re.findall(r"(?m)^\s*#\s*include\s*<(.+?)>", text)
+    return [name for name in headers if not PORTABLE.fullmatch(name)] + [call[0] for call in SYSTEM_CALL.finditer(text)]
+
+
+@pytest.fixture(scope="module")
+def sources():
+    paths = {path for folder in ALLOWED for path in (ROOT / folder).glob("**/*.[ch]")}
     assert len(paths) > 200
-    assert [problem for path in sorted(paths) for problem in forbidden(path, (ROOT / path).read_text())] == []
+    return {path.relative_to(ROOT).as_posix(): path.read_text() for path in sorted(paths)}
+
+
+def test_the_tree(sources):
+    assert [problem for path, text in sources.items() for problem in forbidden(path, text)] == []
+
+
+def test_one_folder_calls_the_system(sources):
+    found = {path: calls_to_the_system(text) for path, text in sources.items() if not path.startswith("abi/os/")}
+    assert {path: calls for path, calls in found.items() if calls} == {}
+
+
+@pytest.mark.parametrize("line", ["#include <unistd.h>", "#include <sys/mman.h>", "    pthread_join(t, NULL);"])
+def test_a_call_to_the_system_is_found(line):
+    assert calls_to_the_system(line)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 /* Opening and closing a device, its settings, and the driver's errors. */
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "executor.h"
+#include "tinct/os.h"
 #include "tinct/settings.h"
 
 enum {
@@ -61,12 +61,19 @@ void gpu_when_idle(tinct_device *device, void (*work)(tinct_device *device, void
         vendor->leave(device->driver);
 }
 
+void *tinct_gpu_open_library(const char *file, const char **problem)
+{
+    void *library = os_open_library(file, OS_FOR_GOOD);
+    *problem = library ? NULL : os_library_problem();
+    return library;
+}
+
 tinct_status tinct_gpu_find_symbols(void *library, const char *file,
                                     const tinct_gpu_symbol *symbols, size_t count, void *table,
                                     tinct_error *error)
 {
     for (size_t k = 0; k < count; k++) {
-        void *address = dlsym(library, symbols[k].name);
+        void *address = os_find_symbol(library, symbols[k].name);
         if (!address)
             return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "%s is too old: it has no %s", file,
                               symbols[k].name);

@@ -1,30 +1,28 @@
 #include "tinct/codegen.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "tinct/child.h"
 #include "tinct/ir.h"
+#include "tinct/os.h"
 
 typedef __typeof__(tinct_codegen_entry) entry_point;
 
-static bool find_other_half(char path[PATH_MAX])
+static bool find_other_half(char path[OS_PATH_SIZE])
 {
-    Dl_info plugin;
-    const char *name = dladdr(tinct_codegen_build, &plugin) ? strrchr(plugin.dli_fname, '/') : NULL;
-    return name && snprintf(path, PATH_MAX, "%.*s/codegen%s", (int)(name - plugin.dli_fname),
-                            plugin.dli_fname, name) < PATH_MAX;
+    char folder[OS_PATH_SIZE];
+    const char *name = os_own_library(folder);
+    return name && snprintf(path, OS_PATH_SIZE, "%s/codegen/%s", folder, name) < OS_PATH_SIZE;
 }
 
 /* LLVM aborts when it is refused memory, so a process that is already short is turned away here. */
 static bool has_headroom(void)
 {
     enum { HEADROOM = 32 << 20 };
-    void *pages = mmap(NULL, HEADROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages != MAP_FAILED && !munmap(pages, HEADROOM);
+    void *pages = os_map(HEADROOM, OS_PRIVATE);
+    os_unmap(pages, HEADROOM);
+    return pages != NULL;
 }
 
 typedef struct isolating {
@@ -62,8 +60,9 @@ static tinct_status run_here(const char *path, const tinct_codegen_job *job, con
                              tinct_error *error)
 {
     /* LLVM does not survive being unloaded. */
-    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    entry_point *entry = library ? (entry_point *)dlsym(library, "tinct_codegen_entry") : NULL;
+    void *library = os_open_library(path, OS_LAZILY | OS_FOR_GOOD);
+    entry_point *entry =
+        library ? (entry_point *)os_find_symbol(library, "tinct_codegen_entry") : NULL;
     tinct_status status;
     if (!has_headroom())
         status = tinct_fail(error, TINCT_ERROR_MEMORY, "too little host memory to run LLVM");
@@ -71,16 +70,15 @@ static tinct_status run_here(const char *path, const tinct_codegen_job *job, con
         status = entry(job, sink, error);
     else
         status = tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
-                            "cannot compile without the code generator: %s", dlerror());
-    if (library)
-        dlclose(library);
+                            "cannot compile without the code generator: %s", os_library_problem());
+    os_close_library(library);
     return status;
 }
 
 tinct_status tinct_codegen_run(const tinct_codegen_job *job, const tinct_sink *sink,
                                tinct_error *error)
 {
-    char path[PATH_MAX];
+    char path[OS_PATH_SIZE];
     if (!find_other_half(path))
         return tinct_fail(error, TINCT_ERROR_UNAVAILABLE,
                           "cannot compile: the plugin's own folder is unknown");

@@ -4,11 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "tinct/arena.h"
-#include "tinct/machine.h"
+#include "tinct/os.h"
 
 enum {
     SMALLEST_MAPPING = 64 << 10,
@@ -38,7 +36,7 @@ static uint64_t round_up(uint64_t size, uint64_t unit)
 
 void tinct_host_memory_init(tinct_host_memory *memory, const tinct_host *host)
 {
-    *memory = (tinct_host_memory){.host = host, .limit = tinct_memory_limit()};
+    *memory = (tinct_host_memory){.host = host, .limit = os_memory_limit()};
 }
 
 /* The system would promise more than it has, and later kill the process for using it. */
@@ -85,10 +83,10 @@ static tinct_status take_from_heap(const tinct_host_memory *memory, uint64_t siz
 
 static bool make_usable(tinct_buffer *buffer, uint64_t size)
 {
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t page = os_page_size();
     uint64_t first = buffer->address / page * page;
     uint64_t length = round_up(buffer->address + size, page) - first;
-    if (mprotect(tinct_host_pointer(first), length, PROT_READ | PROT_WRITE))
+    if (!os_commit(tinct_host_pointer(first), length))
         return false;
     buffer->size = size;
     return true;
@@ -104,9 +102,8 @@ static bool reserve(tinct_host_memory *memory, uint64_t size, uint64_t capacity,
     uint64_t alignment = capacity >= HUGE_PAGE ? HUGE_PAGE : 1;
     uint64_t offset = (uint64_t)(memory->mappings++ % STAGGERED_STARTS) * STAGGER;
     *map = (mapping){.length = alignment + offset + capacity, .charged = size};
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (capacity > size ? MAP_NORESERVE : 0);
-    map->start = mmap(NULL, map->length, PROT_NONE, flags, -1, 0);
-    if (map->start == MAP_FAILED) {
+    map->start = os_map(map->length, capacity > size ? OS_SPARSE : OS_RESERVED);
+    if (!map->start) {
         free(map);
         return false;
     }
@@ -115,14 +112,14 @@ static bool reserve(tinct_host_memory *memory, uint64_t size, uint64_t capacity,
      */
     uint64_t small = size < HUGE_PAGE ? HUGE_PAGE : 0;
     if (capacity >= small + HUGE_PAGE)
-        (void)madvise(tinct_host_pointer(first + small), offset + capacity - small, MADV_HUGEPAGE);
+        os_prefer_huge_pages(tinct_host_pointer(first + small), offset + capacity - small);
     *buffer = (tinct_buffer){.address = first + offset, .capacity = capacity, .handle = map};
     return true;
 }
 
 static void unmap(mapping *map)
 {
-    (void)munmap(map->start, map->length);
+    os_unmap(map->start, map->length);
     free(map);
 }
 

@@ -3,20 +3,17 @@
  *
  *     PROGRAM LIBRARY TARGET FORMAT SETTINGS_SIZE < settings and IR > result
  */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-#include "tinct/child.h"
 #include "tinct/codegen.h"
+#include "tinct/os.h"
 
 enum { LIBRARY = 1, TARGET, FORMAT, SETTINGS_SIZE, ARGUMENT_COUNT };
 
 static void read_input(void *text)
 {
-    tinct_child_read(text, STDIN_FILENO);
+    os_read_rest(text, OS_INPUT, SIZE_MAX);
 }
 
 static tinct_status write_output(void *user, const void *bytes, size_t size)
@@ -29,10 +26,12 @@ static tinct_status write_output(void *user, const void *bytes, size_t size)
 static tinct_status generate(char **argv, const tinct_text *input, tinct_error *error)
 {
     size_t size = strtoul(argv[SETTINGS_SIZE], NULL, 10);
-    void *library = dlopen(argv[LIBRARY], RTLD_LAZY);
-    __typeof__(tinct_codegen_entry) *entry = library ? dlsym(library, "tinct_codegen_entry") : NULL;
+    void *library = os_open_library(argv[LIBRARY], OS_LAZILY);
+    __typeof__(tinct_codegen_entry) *entry =
+        library ? os_find_symbol(library, "tinct_codegen_entry") : NULL;
     if (!entry || size >= input->size)
-        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "%s", entry ? "no input" : dlerror());
+        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "%s",
+                          entry ? "no input" : os_library_problem());
     tinct_codegen_job job = {input->chars + size, input->size - size,
                              argv[TARGET],        *argv[FORMAT] ? argv[FORMAT] : NULL,
                              input->chars,        size};
@@ -41,7 +40,7 @@ static tinct_status generate(char **argv, const tinct_text *input, tinct_error *
 
 int main(int argc, char **argv)
 {
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* a crash is just one more answer */
+    os_forgo_core_dumps(); /* a crash is just one more answer */
     tinct_arena arena = {0};
     tinct_text input = {.arena = &arena};
     tinct_error error = {.message = "only a Tinct plugin runs this program"};
@@ -49,5 +48,5 @@ int main(int argc, char **argv)
                   generate(argv, &input, &error);
     if (failed)
         fputs(error.message, stderr);
-    _exit(failed); /* taking LLVM down would only waste time */
+    _Exit(failed); /* taking LLVM down would only waste time */
 }

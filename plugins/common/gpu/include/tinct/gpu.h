@@ -122,6 +122,10 @@ typedef struct tinct_gpu_symbol {
     size_t offset; /* of its pointer in the table */
 } tinct_gpu_symbol;
 
+/* For `connect`: loads a vendor's library for good, since they start threads and do not survive
+ * being unloaded. With NULL, `*problem` says why. */
+void *tinct_gpu_open_library(const char *file, const char **problem);
+
 /* For `connect`: fills a table of function pointers, or says that the library is too old. */
 tinct_status tinct_gpu_find_symbols(void *library, const char *file,
                                     const tinct_gpu_symbol *symbols, size_t count, void *table,

@@ -19,9 +19,6 @@ typedef struct tinct_child {
  * the program says, if it fails or writes nothing. */
 void tinct_child_run(const tinct_child *child, tinct_text *output);
 
-/* Appends the whole of a file that can seek. Raises. */
-void tinct_child_read(tinct_text *text, int file);
-
 #ifdef __cplusplus
 }
 #endif

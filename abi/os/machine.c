@@ -1,12 +1,12 @@
-/* Asks Linux for the machine's size and the control groups' limits. */
-#include "tinct/machine.h"
-
-#include <limits.h>
+/* The machine's size, the control groups' limits, and what the process has taken. */
+#include <dirent.h>
+#include <malloc.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
+
+#include "tinct/os.h"
 
 /* The limit that one group's folder sets, or 0 for none. */
 typedef uint64_t limit_reader(const char *folder);
@@ -14,14 +14,15 @@ typedef uint64_t limit_reader(const char *folder);
 /* The first or second number in a file, or 0 if that is not a positive one. */
 static uint64_t number_in(const char *folder, const char *name, int position)
 {
-    char path[PATH_MAX];
-    FILE *file =
-        snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX ? fopen(path, "re") : NULL;
+    char path[OS_PATH_SIZE];
+    FILE *file = snprintf(path, sizeof path, "%s/%s", folder, name) < OS_PATH_SIZE
+                     ? fopen(path, "re")
+                     : NULL;
     if (!file)
         return 0;
     char line[64];
     char *rest = fgets(line, sizeof line, file);
-    (void)fclose(file);
+    fclose(file);
     long long number = 0;
     for (int k = 0; rest && k <= position; k++)
         number = strtoll(rest, &rest, 10);
@@ -48,9 +49,9 @@ static uint64_t lower_to_groups(uint64_t limit, const char *mount, char *group,
 {
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
         *end = '\0';
-        char folder[PATH_MAX];
+        char folder[OS_PATH_SIZE];
         uint64_t own =
-            snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", mount, group) < PATH_MAX
+            snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", mount, group) < OS_PATH_SIZE
                 ? reader(folder)
                 : 0;
         limit = own && own < limit ? own : limit;
@@ -64,18 +65,18 @@ static uint64_t lower_to_controller(uint64_t limit, const char *controller, limi
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups)
         return limit;
-    for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
+    for (char line[OS_PATH_SIZE]; fgets(line, sizeof line, groups);) {
         char *group = line;
         strsep(&group, ":");
         const char *controllers = strsep(&group, ":");
         if (group && (!*controllers || strstr(controllers, controller)))
             limit = lower_to_groups(limit, controllers, group, reader);
     }
-    (void)fclose(groups);
+    fclose(groups);
     return limit;
 }
 
-uint64_t tinct_memory_limit(void)
+uint64_t os_memory_limit(void)
 {
     struct sysinfo machine;
     uint64_t limit = PTRDIFF_MAX;
@@ -84,9 +85,34 @@ uint64_t tinct_memory_limit(void)
     return lower_to_controller(limit, "memory", read_memory);
 }
 
-uint32_t tinct_core_limit(void)
+uint32_t os_core_count(void)
 {
     cpu_set_t allowed;
-    int cores = sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
-    return (uint32_t)lower_to_controller((uint64_t)cores, "cpu", read_cores);
+    return sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
+}
+
+uint32_t os_core_limit(void)
+{
+    return (uint32_t)lower_to_controller(os_core_count(), "cpu", read_cores);
+}
+
+static int64_t entries_in(const char *path)
+{
+    int64_t count = 0;
+    DIR *folder = opendir(path);
+    while (folder && readdir(folder))
+        count++;
+    if (folder)
+        closedir(folder);
+    return count > 2 ? count - 2 : 0;
+}
+
+os_usage os_measure_usage(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return (os_usage){.address_space =
+                          (int64_t)(number_in("/proc/self", "statm", 0) * os_page_size()),
+                      .heap = (int64_t)(heap.uordblks + heap.hblkhd),
+                      .files = entries_in("/proc/self/fd"),
+                      .threads = entries_in("/proc/self/task")};
 }
