@@ -5,7 +5,7 @@
 #include "compiler/sparse/hooks.h"
 
 /* How deep in lists, dicts, objects and modules a field may be and still get a name. */
-enum { MAX_NAMING_DEPTH = 4 };
+enum { MAX_NAMING_DEPTH = 4, ITEMS_PER_STEP = 16 };
 
 compiler *compiler_create(const compiler_services *services, const language_options *options)
 {
@@ -42,6 +42,8 @@ tinct_status enter_compiler(compiler *self, tinct_arena *arena,
     self->diagnostic = (compiler_diagnostic){0};
     tinct_status status = run_protected(&ev, work, data, error);
     self->stack_base = outer_base;
+    if (status == TINCT_ERROR_LIMIT && !self->diagnostic.file)
+        locate_late(&ev, error);
     if (self->host)
         self->host->release(&ev);
     return status;
@@ -73,14 +75,25 @@ static void list_field(evaluator *ev, loading *job, const char *name, field *fou
                    found->shadows[which]);
 }
 
+static bool may_hold_fields(value v)
+{
+    return v.kind == VALUE_FIELD || is_sequence(v) || v.kind == VALUE_DICT ||
+           v.kind == VALUE_MODULE || v.kind == VALUE_OBJECT;
+}
+
 static void list_fields(evaluator *ev, loading *job, const char *name, value v, uint32_t depth)
 {
     if (v.kind == VALUE_FIELD)
         list_field(ev, job, name, v.field);
     if (depth == MAX_NAMING_DEPTH)
         return;
+    uint64_t steps = is_sequence(v) ? 1 + v.group->count / ITEMS_PER_STEP : 0;
+    if (steps > MAX_STEPS - ev->steps) /* one list may be in another many times over */
+        fail_with(ev, ERROR_LIMIT, "%s: seeking fields in %s is past the limit of %d steps",
+                  job->path, name, MAX_STEPS);
+    spend(ev, steps);
     for (uint32_t k = 0; is_sequence(v) && k < v.group->count; k++)
-        if (!is_number(v.group->items[k]) && !is_compound(v.group->items[k]))
+        if (may_hold_fields(v.group->items[k]))
             list_fields(ev, job, tinct_format(ev->arena, "%s[%u]", name, k), v.group->items[k],
                         depth + 1);
     const table *names = v.kind == VALUE_DICT                               ? v.table
@@ -89,7 +102,7 @@ static void list_fields(evaluator *ev, loading *job, const char *name, value v, 
     for (uint32_t k = 0; names && k < names->entries.count; k++) {
         entry named = names->entries.items[k];
         spend(ev, 1);
-        if (named.key.kind == VALUE_STRING)
+        if (named.key.kind == VALUE_STRING && may_hold_fields(named.item))
             list_fields(ev, job, tinct_format(ev->arena, "%s.%s", name, named.key.text), named.item,
                         depth + 1);
     }

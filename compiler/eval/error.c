@@ -72,6 +72,15 @@ void fail_with(evaluator *ev, error_kind kind, const char *format, ...)
     raise_located(ev, status, kind, cause.chars);
 }
 
+void locate_late(evaluator *ev, tinct_error *error)
+{
+    if (!ev->at.source)
+        return;
+    tinct_error cause = *error;
+    set_diagnostic(ev, ERROR_LIMIT, ev->at);
+    tinct_fail(error, cause.status, "%s:%u: %s", ev->at.source->name, ev->at.line, cause.message);
+}
+
 void fail_unsupported(evaluator *ev, const char *what)
 {
     fail_with(ev, ERROR_UNSUPPORTED, "%s is not supported", what);

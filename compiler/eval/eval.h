@@ -134,6 +134,9 @@ const node *parse_text(evaluator *ev, const char *path, const char *text, size_t
 /* Moves `at` out of the prelude to the user's line, and returns the calls that led there. */
 const char *locate(evaluator *ev, frame *in, position *at);
 
+/* Gives the line in hand to a limit's error, if it was raised by code that knows no source. */
+void locate_late(evaluator *ev, tinct_error *error);
+
 /* number.c and scalar.c: operations on single numbers, which are not places. */
 
 value literal_binary(evaluator *ev, operator_kind op, value a, value b);

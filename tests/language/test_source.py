@@ -109,6 +109,9 @@ PAST_A_LIMIT = {
     "inlining": in_kernel("x[i, j] = f(i)") + "@ti.func\ndef f(k):\n    return f(k + 1)",
     "recursion": "\ndef f(k):\n    return f(k + 1)\nf(0)",
     "size": "\n" + "#" * (5 << 20),
+    "scalars": "\nm = ti.Matrix.field(1000, 1000, ti.f32, shape=1)",
+    "structs": "\ns = ti.f32\nfor k in range(100): s = ti.types.struct(inner=s)",
+    "shared lists": "\na = [[[[None] * 1000] * 1000] * 1000] * 1000",
 }
 
 
