@@ -4,6 +4,7 @@ project(Tinct VERSION 0.1.0 LANGUAGES C
 
 option(TINCT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TINCT_WERROR "Treat warnings as errors" OFF)
+option(TINCT_LOAD_ONLY "Use no LLVM, and build a cpu backend that only runs bundles" OFF)
 set(TINCT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -17,6 +18,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE TINCT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
     $<$<BOOL:${TINCT_WERROR}>:-Werror>)
+# Folded constants and the interpreter must round as they do on a processor that cannot fuse.
+add_compile_options(-ffp-contract=off)
 # GCC 12 may spill to an MMX register and never clear it, which breaks the host's x87 arithmetic.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_compile_options(-mno-mmx)

@@ -13,7 +13,7 @@ function(tinct_ask_llvm result)
 endfunction()
 
 set(TINCT_LLVM_FOUND FALSE)
-if(TINCT_LLVM_CONFIG)
+if(TINCT_LLVM_CONFIG AND NOT TINCT_LOAD_ONLY)
     tinct_ask_llvm(TINCT_LLVM_VERSION --version)
     tinct_ask_llvm(TINCT_LLVM_INCLUDE_DIR --includedir)
     if(TINCT_LLVM_VERSION VERSION_GREATER_EQUAL 19)
@@ -77,7 +77,7 @@ function(tinct_add_isolated name folder)
 endfunction()
 
 # tinct_add_codegen(NAME COMPONENT SOURCE... [LIBRARIES target...]) gives the plugin NAME its other
-# half, the target tinct-NAME-codegen. COMPONENT is LLVM's name for the architecture, such as
+# half, the target tinct-NAME-codegen. COMPONENT is a list of LLVM's architectures, such as
 # nvptx. LIBRARIES are those that use LLVM, and so must come before it in a static link.
 function(tinct_add_codegen name component)
     set(half tinct-${name}-codegen)
@@ -89,7 +89,7 @@ function(tinct_add_codegen name component)
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tinct/codegen)
     target_include_directories(${half} SYSTEM PRIVATE ${TINCT_LLVM_INCLUDE_DIR})
     target_link_libraries(${half} PRIVATE ${given_LIBRARIES} Tinct::llvm)
-    tinct_link_llvm(${half} ${component})
+    tinct_link_llvm(${half} "${component}")
     target_link_options(${half} PRIVATE
         LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/codegen.map)
     tinct_add_isolated(${name} ${PROJECT_BINARY_DIR}/lib/tinct/codegen)

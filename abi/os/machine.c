@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/sysinfo.h>
 
 #include "tinct/os.h"
@@ -94,6 +95,11 @@ uint32_t os_core_count(void)
 uint32_t os_core_limit(void)
 {
     return (uint32_t)lower_to_controller(os_core_count(), "cpu", read_cores);
+}
+
+uint64_t os_processor_features(void)
+{
+    return getauxval(AT_HWCAP);
 }
 
 static int64_t entries_in(const char *path)

@@ -10,7 +10,7 @@
 
 #include "tinct/ir.h"
 
-/* Changes with anything in this file. */
+/* Changes with the layout of anything in this file. */
 #define CODE_MAGIC "tinctc2"
 
 #define TASK_COPIES 16
@@ -18,8 +18,9 @@
 /* The most steps that one call of a task may take. */
 #define MAX_CALL_STEPS (1 << 16)
 
-/* The x86-64 levels, by their number less two. */
-#define TARGET_NAMES "x86-64-v2", "x86-64-v3", "x86-64-v4"
+/* The targets, by level. Within an architecture, each runs the code of those before it. */
+enum { X86_64_V2, X86_64_V3, X86_64_V4, AARCH64, AARCH64_LSE, TARGET_COUNT };
+#define TARGET_NAMES "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64", "aarch64-lse"
 
 typedef struct codegen_settings {
     uint32_t level; /* of the target */

@@ -6,6 +6,7 @@
 
 #include "code.h"
 #include "object.h"
+#include "processor/processor.h"
 #include "threads.h"
 #include "tinct/cache.h"
 #include "tinct/host_memory.h"
@@ -74,7 +75,6 @@ static inline tinct_status out_of_memory(tinct_error *error)
 }
 
 /* program.c */
-uint32_t host_level(void);
 tinct_status load_program(tinct_device *device, const void *code, size_t size,
                           tinct_program **loaded, tinct_error *error);
 void release_program(tinct_device *device, tinct_program *program);

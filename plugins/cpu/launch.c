@@ -1,14 +1,10 @@
 /* A launch: its tasks in order, each finished before the next begins. */
-#include <immintrin.h>
 #include <string.h>
 
 #include "cpu.h"
 
-enum {
-    IEEE_MODE = 0x1f80, /* MXCSR: round to nearest, keep subnormals, trap nothing */
-    RAISED_FLAGS = 0x3f,
-    STACK_RESERVE = 64 << 10 /* for the last function that is called, and the host's print */
-};
+/* For the last function that is called, and the host's print. */
+enum { STACK_RESERVE = 64 << 10 };
 
 static bool is_ieee(uint32_t mode)
 {
@@ -17,16 +13,16 @@ static bool is_ieee(uint32_t mode)
 
 uint32_t enter_float_mode(void)
 {
-    uint32_t saved = _mm_getcsr();
+    uint32_t saved = float_mode();
     if (!is_ieee(saved))
-        _mm_setcsr(IEEE_MODE);
+        set_float_mode(IEEE_MODE);
     return saved;
 }
 
 void leave_float_mode(uint32_t saved)
 {
     if (!is_ieee(saved))
-        _mm_setcsr(saved);
+        set_float_mode(saved);
 }
 
 /* On a stack that the host made itself, such as a fibre's, calls get a modest allowance. */
@@ -128,7 +124,7 @@ tinct_status launch_program(tinct_device *device, tinct_program *program,
     device->error = error;
     atomic_store_explicit(&device->stop, 0, memory_order_relaxed);
     memset(program->frame, 0, FRAME_UNIT);
-    if (program->is_one_call && (program->header.only_integers || is_ieee(_mm_getcsr()))) {
+    if (program->is_one_call && (program->header.only_integers || is_ieee(float_mode()))) {
         fill_worker(&device->seats->worker, program, request);
         program->tasks->run(&device->seats->worker, 0, 0);
     } else if (run_tasks(device, program)) {

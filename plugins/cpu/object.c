@@ -1,20 +1,12 @@
 #include "object.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <string.h>
 
-#include "tinct/arena.h"
+#include "processor/processor.h"
 #include "tinct/os.h"
 
 enum { MAX_IMAGE = 1 << 30, MAX_ALIGNMENT = 4096 };
-
-/* How code reaches a library that may be more than 2 GiB away: a jump through the address after it.
- */
-typedef struct stub {
-    uint8_t jump[8];
-    void *address;
-} stub;
 
 typedef struct loader {
     tinct_arena arena;
@@ -58,7 +50,7 @@ static const Elf64_Shdr *read_tables(loader *ld)
 {
     const Elf64_Ehdr *header = copy_of(ld, 0, sizeof *header);
     require(ld, !memcmp(header->e_ident, ELFMAG, SELFMAG) && header->e_type == ET_REL &&
-                    header->e_machine == EM_X86_64);
+                    header->e_machine == ELF_MACHINE);
     ld->section_count = header->e_shnum;
     ld->sections = copy_of(ld, header->e_shoff, ld->section_count * sizeof(Elf64_Shdr));
     uint32_t index = 0;
@@ -100,7 +92,7 @@ static void resolve_symbols(loader *ld, const Elf64_Shdr *strings)
         require(ld, symbol->st_name <= strings->sh_size);
         const char *name = names + symbol->st_name;
         if (symbol->st_shndx == SHN_UNDEF) {
-            ld->stubs[k] = (stub){{0xff, 0x25, 0x02}, ld->linker->find(ld->linker->finder, name)};
+            ld->stubs[k] = stub_to(ld->linker->find(ld->linker->finder, name));
             ld->addresses[k] = (char *)&ld->stubs[k];
             if (!ld->stubs[k].address)
                 tinct_raise(&ld->arena, TINCT_ERROR_UNSUPPORTED,
@@ -120,17 +112,17 @@ static void resolve_symbols(loader *ld, const Elf64_Shdr *strings)
 static void relocate(loader *ld, const Elf64_Shdr *within, const Elf64_Rela *fix)
 {
     size_t symbol = ELF64_R_SYM(fix->r_info);
-    uint32_t type = ELF64_R_TYPE(fix->r_info);
-    bool by_table =
-        type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX;
-    require(ld, by_table || type == R_X86_64_PC32 || type == R_X86_64_PLT32);
     require(ld, symbol < ld->symbol_count && within->sh_size >= 4 &&
                     fix->r_offset <= within->sh_size - 4);
-    char *place = ld->loaded->image + within->sh_addr + fix->r_offset;
-    uintptr_t target =
-        by_table ? (uintptr_t)&ld->stubs[symbol].address : (uintptr_t)ld->addresses[symbol];
-    uint32_t distance = (uint32_t)(target + (uint64_t)fix->r_addend - (uintptr_t)place);
-    memcpy(place, &distance, sizeof distance);
+    relocation resolved = {ELF64_R_TYPE(fix->r_info),
+                           ld->loaded->image + within->sh_addr + fix->r_offset,
+                           (uintptr_t)ld->addresses[symbol] + (uint64_t)fix->r_addend,
+                           (uintptr_t)&ld->stubs[symbol].address + (uint64_t)fix->r_addend};
+    if (!apply_relocation(resolved))
+        tinct_raise(
+            &ld->arena, TINCT_ERROR_UNSUPPORTED,
+            "the compiled code is damaged, or too large: a relocation of type %u cannot be made",
+            resolved.type);
 }
 
 static void load(void *data)

@@ -1,4 +1,4 @@
-/* Loads an x86-64 ELF object that has code and constants, and no other data. */
+/* Loads an ELF object for this processor that has code and constants, and no other data. */
 #ifndef TINCT_CPU_OBJECT_H
 #define TINCT_CPU_OBJECT_H
 

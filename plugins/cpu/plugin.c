@@ -5,7 +5,6 @@
 
 #include "cpu.h"
 #include "tinct/codegen.h"
-#include "tinct/os.h"
 #include "tinct/settings.h"
 #include "tinct/targets.h"
 
@@ -22,8 +21,8 @@ static tinct_status find_level(const char *target, uint32_t *level, tinct_status
     for (*level = 0; *level < TINCT_COUNT(targets); ++*level)
         if (strcmp(target, targets[*level]) == 0)
             return TINCT_OK;
-    return tinct_fail(error, otherwise, "cpu has no target '%s'; it has %s, %s and %s", target,
-                      targets[0], targets[1], targets[2]);
+    return tinct_fail(error, otherwise, "cpu has no target '%s'; it has %s, %s, %s, %s and %s",
+                      target, targets[0], targets[1], targets[2], targets[3], targets[4]);
 }
 
 static tinct_status export_as(tinct_device *device, const tinct_compile_request *request,
@@ -58,13 +57,19 @@ static void cancel(tinct_device *device)
     atomic_fetch_or(&device->stop, STOP_CANCEL);
 }
 
+static tinct_status check_processor(tinct_error *error)
+{
+    if (newest_target() < OLDEST_TARGET)
+        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "this processor is older than %s",
+                          targets[OLDEST_TARGET]);
+    return TINCT_OK;
+}
+
 static tinct_status probe(uint32_t *devices, int32_t *rank, tinct_error *error)
 {
     *devices = 1;
     *rank = 50;
-    if (!__builtin_cpu_supports("x86-64-v2"))
-        return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "this processor is older than x86-64-v2");
-    return TINCT_OK;
+    return check_processor(error);
 }
 
 static tinct_status read_settings(tinct_device *device, const char *json, tinct_error *error)
@@ -84,8 +89,8 @@ static tinct_status read_settings(tinct_device *device, const char *json, tinct_
     if (lanes & (lanes - 1))
         return tinct_fail(error, TINCT_ERROR_CONFIG,
                           "cpu: \"lanes\" must be a power of two, or 0 to let Tinct choose");
-    device->settings =
-        (codegen_settings){target ? (uint32_t)target - 1 : host_level(), (uint32_t)lanes};
+    device->settings = (codegen_settings){target ? (uint32_t)target - 1 : (uint32_t)newest_target(),
+                                          (uint32_t)lanes};
     device->seat_count = threads ? (uint32_t)threads : os_core_limit();
     return TINCT_OK;
 }
@@ -142,6 +147,8 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
     if (request->device != 0 && request->device != TINCT_NO_DEVICE)
         return tinct_fail(error, TINCT_ERROR_UNAVAILABLE, "cpu has no device %d, only 0",
                           request->device);
+    if (check_processor(error))
+        return error->status;
     tinct_device *device = allocate_aligned(sizeof *device);
     if (!device)
         return out_of_memory(error);
@@ -165,9 +172,8 @@ static tinct_cache_counts count_cache(tinct_device *device)
 static const void *extension(const char *name, uint32_t version)
 {
     static const tinct_cache_extension cache = {TINCT_HEADER(tinct_cache_extension), count_cache};
-    static const char *const best_first[] = {"x86-64-v4", "x86-64-v3", "x86-64-v2", NULL};
     static const tinct_targets_extension usual = {TINCT_HEADER(tinct_targets_extension),
-                                                  best_first};
+                                                  usual_targets};
     if (strcmp(name, TINCT_TARGETS_EXTENSION) == 0 && version == TINCT_TARGETS_EXTENSION_VERSION)
         return &usual;
     if (strcmp(name, TINCT_CACHE_EXTENSION) == 0 && version == TINCT_CACHE_EXTENSION_VERSION)

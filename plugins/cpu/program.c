@@ -4,13 +4,6 @@
 
 #include "cpu.h"
 
-uint32_t host_level(void)
-{
-    if (__builtin_cpu_supports("x86-64-v4"))
-        return 2;
-    return __builtin_cpu_supports("x86-64-v3") ? 1 : 0;
-}
-
 static task *task_named(tinct_program *program, const char *name, const char *prefix)
 {
     if (strncmp(name, prefix, strlen(prefix)) != 0)
@@ -47,10 +40,10 @@ static tinct_status read_header(code_header *header, const void *code, size_t si
         header->task_count > (size - sizeof *header) / sizeof(task_header) ||
         header->result_size > header->frame_size || header->frame_size > TINCT_IR_MAX_FRAME_BYTES)
         return foreign(error);
-    if (header->level > host_level())
+    if ((int)header->level < OLDEST_TARGET || (int)header->level > newest_target())
         return tinct_fail(error, TINCT_ERROR_UNSUPPORTED,
                           "the code needs an %s processor, and this one is %s",
-                          targets[header->level], targets[host_level()]);
+                          targets[header->level], targets[newest_target()]);
     return TINCT_OK;
 }
 

@@ -3,48 +3,14 @@
 #include <string.h>
 
 #include "cpu.h"
-#include "tinct/os.h"
 
-__extension__ typedef _Float16 half;
+#define MATHS(name) HELPER(#name, name), HELPER(#name "f", name##f)
 
-/* What LLVM calls where the CPU cannot convert an f16 itself. */
-static float half_to_single(half value)
-{
-    return (float)value;
-}
-
-static double half_to_double(half value)
-{
-    return (double)value;
-}
-
-static half single_to_half(float value)
-{
-    return (half)value;
-}
-
-static half double_to_half(double value)
-{
-    return (half)value;
-}
-
-typedef struct symbol {
-    const char *name;
-    void (*address)(void);
-} symbol;
-
-#define AS(name, function) {name, (void (*)(void))(function)}
-#define MATHS(name) AS(#name, name), AS(#name "f", name##f)
-
-static const symbol symbols[] = {AS(FAULT_SYMBOL, report_fault),
-                                 AS(PRINT_SYMBOL, report_print),
-                                 AS("memset", memset),
-                                 AS("memcpy", memcpy),
-                                 AS("memmove", memmove),
-                                 AS("__extendhfsf2", half_to_single),
-                                 AS("__extendhfdf2", half_to_double),
-                                 AS("__truncsfhf2", single_to_half),
-                                 AS("__truncdfhf2", double_to_half),
+static const helper helpers[] = {HELPER(FAULT_SYMBOL, report_fault),
+                                 HELPER(PRINT_SYMBOL, report_print),
+                                 HELPER("memset", memset),
+                                 HELPER("memcpy", memcpy),
+                                 HELPER("memmove", memmove),
                                  MATHS(exp),
                                  MATHS(log),
                                  MATHS(sin),
@@ -57,7 +23,15 @@ static const symbol symbols[] = {AS(FAULT_SYMBOL, report_fault),
                                  MATHS(pow),
                                  MATHS(fmin),
                                  MATHS(fmax),
-                                 MATHS(round)};
+                                 MATHS(round),
+                                 {0}};
+
+static void *find_among(const helper *list, const char *name)
+{
+    while (list->name && strcmp(list->name, name) != 0)
+        list++;
+    return (void *)list->address;
+}
 
 static void *find_vector_maths(tinct_device *device, const char *name)
 {
@@ -68,8 +42,7 @@ static void *find_vector_maths(tinct_device *device, const char *name)
 
 void *find_symbol(void *device, const char *name)
 {
-    for (size_t k = 0; k < TINCT_COUNT(symbols); k++)
-        if (strcmp(symbols[k].name, name) == 0)
-            return (void *)symbols[k].address;
-    return strncmp(name, "_ZGV", 4) == 0 ? find_vector_maths(device, name) : NULL;
+    void *found =
+        strncmp(name, "_ZGV", 4) == 0 ? find_vector_maths(device, name) : find_among(helpers, name);
+    return found ? found : find_among(processor_helpers, name);
 }

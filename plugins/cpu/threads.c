@@ -1,10 +1,10 @@
 #include "threads.h"
 
-#include <immintrin.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "processor/processor.h"
 #include "tinct/os.h"
 
 enum {
@@ -44,7 +44,7 @@ static bool spin_while(atomic_uint *word, uint32_t value)
         for (int k = 0; k < 32; k++) {
             if (atomic_load_explicit(word, memory_order_acquire) != value)
                 return true;
-            _mm_pause();
+            pause_spinning();
         }
         int64_t now = os_nanoseconds();
         start = start ? start : now;

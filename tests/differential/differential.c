@@ -63,8 +63,12 @@ static void on_signal(int number)
 /* Each lane width meets each instruction set that this processor has. */
 static const char *config_of(tester *t, int setup)
 {
+#ifdef __aarch64__
+    const char *targets[] = {"native", "native", "aarch64"};
+#else
     const char *targets[] = {"native", __builtin_cpu_supports("x86-64-v3") ? "x86-64-v3" : "native",
                              "x86-64-v2"};
+#endif
     return tinct_format(
         &t->arena,
         "{\"cache\": {\"enabled\": false}, \"cpu\": {\"lanes\": %d, \"threads\": %d, "

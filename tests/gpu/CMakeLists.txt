@@ -1,4 +1,5 @@
-if(NOT TARGET tinct-cuda AND NOT TARGET tinct-amdgpu)
+# The stand-ins run x86-64 code.
+if(NOT (TARGET tinct-cuda OR TARGET tinct-amdgpu) OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     return()
 endif()
 
@@ -8,7 +9,7 @@ set(tinct $<TARGET_FILE:tinct_cli>)
 set(environment TINCT_PLUGIN_PATH=${here} TINCT_CACHE_DIR=${here}/cache)
 
 add_library(standin OBJECT standin/kernels.c standin/streams.c standin/things.c
-    ${PROJECT_SOURCE_DIR}/plugins/cpu/object.c)
+    ${PROJECT_SOURCE_DIR}/plugins/cpu/object.c ${PROJECT_SOURCE_DIR}/plugins/cpu/processor/x86_64.c)
 set_property(SOURCE standin/kernels.c PROPERTY COMPILE_OPTIONS -fno-sanitize=address)
 add_library(hosted OBJECT hosted.c)
 set_target_properties(standin PROPERTIES C_VISIBILITY_PRESET default)

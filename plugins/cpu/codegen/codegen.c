@@ -1,8 +1,6 @@
 /* The CPU plugin's other half: from IR to an object file. */
 #include "codegen.h"
 
-#include <llvm-c/Target.h>
-
 /* The lowering has vectorised already, and most of `default<O2>` would find nothing to do. */
 static const char PASSES[] =
     "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
@@ -14,21 +12,6 @@ enum { HUGE_TASK = 3000 };
 static const char HUGE_PASSES[] = "function(sroa,early-cse,dce)";
 
 _Static_assert(TASK_COPIES == MAX_COPIES, "a task's header holds each of its copies");
-
-static const processor processors[] = {
-    {"", 16, 16, 0, 0, 0},
-    {"+fast-gather", 32, 16, 4, 4, 0},
-    {"+fast-gather,+fast-variable-crosslane-shuffle,-prefer-256-bit", 64, 32, 1, 4, 4},
-};
-
-__attribute__((constructor)) static void register_target(void)
-{
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
-}
 
 static void begin_named(lowering *l, const char *kind, uint32_t index, LLVMTypeRef *params,
                         uint32_t count, const facts *known)
@@ -128,8 +111,10 @@ static void generate(llvm_unit *unit, tinct_text *out)
     const tinct_ir *ir = unit->ir;
     generator g = {&processors[settings->level], settings->lanes, NULL};
     lower_target target = cpu_target(g.cpu);
-    llvm_set_target(unit, "x86_64-unknown-linux-gnu", unit->job->target, g.cpu->features,
+    llvm_set_target(unit, g.cpu->triple, g.cpu->name, g.cpu->features,
                     is_huge(ir) ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
+    /* Unoptimised Arm code would otherwise take a selector that is new to vectors. */
+    LLVMSetTargetMachineGlobalISel(unit->machine, false);
 
     lowering *l = begin_lowering(unit, &target, &g);
     task_header *tasks = TINCT_NEW(unit->arena, task_header, ir->tasks.count);

@@ -5,9 +5,10 @@
 #include "../code.h"
 #include "tinct/lower.h"
 
-/* One x86-64 level. */
+/* One target. */
 typedef struct processor {
-    const char *features; /* for LLVM, beyond those that the level's name implies */
+    const char *triple, *name, *features; /* for LLVM */
+    const char *maths_letters; /* in libmvec's names, for vectors of 16, 32 and 64 bytes */
     uint32_t vector_bytes, registers;
     uint32_t masked_from, gather_from, scatter_from; /* as in lower_target */
 } processor;
@@ -23,6 +24,9 @@ static inline const generator *generator_of(const lowering *l)
 {
     return l->backend;
 }
+
+/* processors.c */
+extern const processor processors[TARGET_COUNT];
 
 /* hooks.c */
 lower_target cpu_target(const processor *cpu);

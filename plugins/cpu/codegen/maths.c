@@ -23,8 +23,7 @@ static LLVMValueRef part_of(lowering *l, LLVMValueRef vector, uint32_t count, ui
     return vector ? pick_lanes(l, vector, vector, count, (int)first, 1) : NULL;
 }
 
-/* Names follow the x86-64 vector function ABI: _ZGV, the instruction set, N, the lanes, the
- * operands. */
+/* Names follow the vector function ABI: _ZGV, the instruction set, N, the lanes, the operands. */
 static LLVMValueRef call_vector(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args,
                                 uint32_t lanes)
 {
@@ -41,7 +40,7 @@ static LLVMValueRef call_vector(lowering *l, tinct_op op, tinct_type type, LLVMV
         LLVMValueRef first = call_vector(l, op, type, low, half);
         return pick_lanes(l, first, call_vector(l, op, type, high, half), lanes, 0, 1);
     }
-    int set = bytes == 64 ? 'e' : bytes == 32 ? 'd' : 'b';
+    char set = generator_of(l)->cpu->maths_letters[bytes / 32];
     return call_named(l, tinct_format(l->arena, "_ZGV%cN%u%s_", set, lanes, args[1] ? "vv" : "v"),
                       op, type, args);
 }

@@ -50,6 +50,9 @@ uint64_t os_memory_limit(void);
 uint32_t os_core_count(void);
 uint32_t os_core_limit(void);
 
+/* The bits by which Linux describes a processor that cannot be asked itself. */
+uint64_t os_processor_features(void);
+
 /* What the process holds at present. */
 typedef struct os_usage {
     int64_t address_space, heap; /* bytes */
