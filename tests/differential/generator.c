@@ -216,11 +216,35 @@ static void write_walk(author *a, int indent)
     w->variable_count = outer;
 }
 
+/* Cells around one that depends on the data, as in interpolating from a grid or depositing on one.
+ * The last may be past the end, and is then either guarded or a fault. */
+static void write_neighbours(author *a, int indent)
+{
+    writer *w = &a->w;
+    bool deposits = one_in(w, 3);
+    int slot = below(w, PALETTE), size = deposits ? BIN_COUNT : TABLE_SIZE;
+    const char *centre = new_name(a);
+    SAY(w, "%s = 1 + ", centre);
+    write_index(w, size - 2, 1);
+    declare(w, (variable){centre, TINCT_I32, true});
+    for (int count = 2 + below(w, 4); count > 0; count--) {
+        int distance = below(w, 5) - 1;
+        begin_line(w, indent);
+        if (distance > 1 && !w->may_fault)
+            SAY(w, "if %s < %d: ", centre, size - distance);
+        if (deposits)
+            SAY(w, "ti.atomic_%s(bins[%s + %d], %d)", a->updates[BINS], centre, distance, count);
+        else
+            SAY(w, "out%d[%s] = out%d[%s] * 3 + table%d[%s + %d]", slot, w->own, slot, w->own, slot,
+                centre, distance);
+    }
+}
+
 static void write_statement(author *a, int indent, bool in_loop)
 {
     writer *w = &a->w;
     bool may_nest = --a->budget > 0 && indent < 5;
-    int choice = below(w, may_nest ? 20 : 11);
+    int choice = below(w, may_nest ? 22 : 11);
     begin_line(w, indent);
     if (w->has_features && one_in(w, 4))
         choice = 9; /* a declaration, which is where they appear */
@@ -238,8 +262,10 @@ static void write_statement(author *a, int indent, bool in_loop)
         write_if(a, indent, in_loop);
     else if (choice < 18)
         write_loop(a, indent);
-    else
+    else if (choice < 20)
         write_walk(a, indent);
+    else
+        write_neighbours(a, indent);
 }
 
 static void write_block(author *a, int indent, bool in_loop)

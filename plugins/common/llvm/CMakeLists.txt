@@ -1,9 +1,9 @@
 add_library(tinct_llvm STATIC
     unit.c
     analysis/exits.c analysis/facts.c analysis/groups.c
-    analysis/interior.c analysis/ranges.c analysis/rounds.c
-    analysis/shapes.c analysis/updates.c
-    lower/address.c lower/arithmetic.c lower/atomics.c lower/build.c lower/control.c
+    analysis/interior.c analysis/neighbours.c analysis/ranges.c analysis/rounds.c
+    analysis/shapes.c analysis/sums.c analysis/updates.c
+    lower/address.c lower/arithmetic.c lower/atomics.c lower/batches.c lower/build.c lower/control.c
     lower/convert.c lower/divide.c lower/functions.c lower/lanes.c lower/memory.c lower/reports.c
     lower/foreign.c lower/runs.c lower/tiles.c)
 add_library(Tinct::llvm ALIAS tinct_llvm)

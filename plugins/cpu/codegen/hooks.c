@@ -53,9 +53,13 @@ static LLVMValueRef stack_is_full(lowering *l)
     return LLVMBuildICmp(l->b, LLVMIntULT, top, READ_WORKER(l, l->pointer, stack_limit), "");
 }
 
-static LLVMValueRef copy_of(lowering *l, uint32_t copy, bool *certain)
+static bool has_copy(const lowering *l, uint32_t copy)
 {
-    *certain = generator_of(l)->task->copies[copy].required;
+    return generator_of(l)->task->copies[copy].required;
+}
+
+static LLVMValueRef copy_of(lowering *l, uint32_t copy)
+{
     return read_at(l, l->pointer, l->launch, offsetof(worker, copies) + copy * sizeof(char *));
 }
 
@@ -67,6 +71,7 @@ lower_target cpu_target(const processor *cpu)
                           .stopped = stopped,
                           .stack_is_full = stack_is_full,
                           .copy_of = copy_of,
+                          .has_copy = has_copy,
                           .masked_from = cpu->masked_from,
                           .gather_from = cpu->gather_from,
                           .scatter_from = cpu->scatter_from,

@@ -53,5 +53,6 @@ bool is_written_in(const tinct_inst *body, tinct_ref region, uint32_t tag);
 void study_rounds(facts *known);
 
 void find_groups(facts *known);
+void find_neighbours(facts *known);
 
 #endif

@@ -271,6 +271,7 @@ static facts *analyse(analysis *a, facts setting)
     if (setting.lanes > 1) {
         study_rounds(a->known);
         find_groups(a->known);
+        find_neighbours(a->known);
     }
     return a->known;
 }

@@ -79,51 +79,56 @@ LLVMValueRef first_pointer(lowering *l, const address *where)
     return pointer_add(l, where->base, offset);
 }
 
-/* The low 32 bits of an i64, computed at that width as far down as sums and products go. */
-static LLVMValueRef low_half(lowering *l, tinct_ref value, uint32_t budget)
+LLVMValueRef lower_sum(lowering *l, const offset_sum *offset)
 {
-    const tinct_inst *inst = &l->body[value];
-    const fact *f = fact_of(l, value);
-    if (f->shape != SHAPE_VARYING)
-        return in_lanes(l, LLVMBuildTrunc(l->b, scalar_of(l, value), l->i32, ""), f->stride);
-    if (inst->op == TINCT_OP_CAST && tinct_type_is_integer(l->body[inst->args[0]].type))
-        return convert(l, TINCT_I32, l->body[inst->args[0]].type, vector_of(l, inst->args[0]));
-    if (budget &&
-        (inst->op == TINCT_OP_ADD || inst->op == TINCT_OP_SUB || inst->op == TINCT_OP_MUL))
-        return combine(l, inst->op, TINCT_I32, low_half(l, inst->args[0], budget - 1),
-                       low_half(l, inst->args[1], budget / 2));
-    return convert(l, TINCT_I32, TINCT_I64, vector_of(l, value));
+    LLVMValueRef total = integer(LLVMVectorType(l->i32, l->lanes), 0);
+    for (const sum_term *each = offset->terms; each < offset->terms + offset->count; each++) {
+        LLVMValueRef low =
+            convert(l, TINCT_I32, l->body[each->value].type, scalar_of(l, each->value));
+        LLVMValueRef product = LLVMBuildMul(l->b, low, integer(LLVMTypeOf(low), each->factor), "");
+        total = LLVMBuildAdd(
+            l->b, total, in_lanes(l, product, fact_of(l, each->value)->stride * each->factor), "");
+    }
+    return LLVMBuildAdd(l->b, total, integer(LLVMTypeOf(total), offset->constant), "");
 }
 
-/* A constant goes into the base, so that the components of a cell share one vector of offsets. */
-static LLVMValueRef narrow_offsets(lowering *l, address *where)
+/* No access goes past this many bytes. */
+static uint64_t limit_of(const lowering *l, tinct_ref memory)
 {
-    tinct_ref offset = where->access->args[1];
-    int64_t shift = constant_shift(l->known, where->access);
-    if (shift > 0 && shift < INT32_MAX / 2) {
-        where->base = pointer_add(l, where->base, integer(l->i64, shift));
-        offset = l->body[offset].args[0];
-    }
-    return low_half(l, offset, TINCT_IR_MAX_AXES);
+    const tinct_inst *inst = &l->body[memory];
+    uint64_t limit = inst->op == TINCT_OP_BUFFER  ? l->unit->ir->params.items[inst->index].limit
+                     : inst->op == TINCT_OP_FRAME ? NARROW_LIMIT
+                                                  : 0;
+    return limit ? limit : UINT64_MAX;
 }
 
 bool is_narrow(const lowering *l, tinct_ref memory)
 {
-    const tinct_inst *inst = &l->body[memory];
-    if (inst->op != TINCT_OP_BUFFER)
-        return inst->op == TINCT_OP_FRAME;
-    uint64_t limit = l->unit->ir->params.items[inst->index].limit;
-    return limit && limit <= NARROW_LIMIT;
+    return limit_of(l, memory) <= NARROW_LIMIT;
+}
+
+int64_t take_shift(const lowering *l, tinct_ref memory, offset_sum *offset)
+{
+    int64_t shift = (int32_t)offset->constant;
+    if (shift >= INT32_MAX / 2 || (int64_t)limit_of(l, memory) - shift > (int64_t)NARROW_LIMIT)
+        return 0;
+    offset->constant = 0;
+    return shift;
 }
 
 LLVMValueRef lane_offsets(lowering *l, address *where)
 {
     tinct_ref memory = where->access->args[0];
     tinct_ref offset = where->access->args[1];
+    offset_sum parts = sum_of(l->known, offset);
+    if (is_narrow(l, memory)) {
+        where->base = pointer_add(l, where->base, integer(l->i64, take_shift(l, memory, &parts)));
+        return lower_sum(l, &parts);
+    }
     if (is_uniform(l, memory))
-        return is_narrow(l, memory) ? narrow_offsets(l, where) : vector_of(l, offset);
+        return vector_of(l, offset);
     if (is_interleaved(l, memory)) {
-        LLVMValueRef own = low_half(l, offset, TINCT_IR_MAX_AXES);
+        LLVMValueRef own = lower_sum(l, &parts);
         own = LLVMBuildMul(l->b, own, integer(LLVMTypeOf(own), l->lanes), "");
         return LLVMBuildAdd(l->b, own, lane_steps(l, l->i32, tinct_type_size(where->type)), "");
     }

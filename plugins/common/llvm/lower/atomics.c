@@ -68,10 +68,8 @@ static LLVMValueRef update_atomically(lowering *l, const tinct_inst *inst, LLVMV
     return LLVMBuildAtomicRMW(l->b, op, pointer, operand, ordering_of(inst->order), false);
 }
 
-/* Updates one cell, and gives its old value. `operands` has the expected value second, for `cas`.
- */
-static LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
-                                const LLVMValueRef *operands, bool is_own)
+LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
+                         const LLVMValueRef *operands, bool is_own)
 {
     const tinct_inst *inst = where->access;
     if (inst->op == TINCT_OP_CAS)
@@ -168,10 +166,9 @@ static void apply(lowering *l, tinct_ref at, LLVMValueRef total)
         apply_at(l, shared, total, false);
         return;
     }
-    bool certain = false;
     address own = shared;
-    own.base = l->target->copy_of(l, copy, &certain);
-    if (certain) {
+    own.base = l->target->copy_of(l, copy);
+    if (l->target->has_copy(l, copy)) {
         apply_at(l, own, total, true);
         return;
     }
@@ -191,6 +188,11 @@ static void defer(lowering *l, tinct_ref at)
          : l->updates->of[at].copy != NO_COPY
              ? "update of a copy for each thread, if the array is small enough"
              : "atomic update");
+    const fact *offset = fact_of(l, inst->args[1]);
+    if (accumulator == NO_ACCUMULATOR && offset->shape == SHAPE_VARYING) {
+        add_to_batch(l, at);
+        return;
+    }
     if (accumulator == NO_ACCUMULATOR) {
         apply(l, at,
               is_uniform(l, inst->args[1]) ? fold_lanes(l, inst, active_operand(l, inst)) : NULL);

@@ -101,6 +101,13 @@ choice choose_if(lowering *l, LLVMValueRef condition, LLVMTypeRef result)
     return c;
 }
 
+choice choose_usually(lowering *l, LLVMValueRef condition)
+{
+    choice c = {new_block(l, "rare_way"), new_block(l, "either_way"), NULL};
+    leave_if(l, LLVMBuildNot(l->b, condition, ""), c.other, true);
+    return c;
+}
+
 void end_way(lowering *l, const choice *c, LLVMValueRef result, LLVMBasicBlockRef next)
 {
     if (c->slot)

@@ -316,9 +316,13 @@ void lower_region(lowering *l, tinct_ref begin, tinct_ref end)
     for (tinct_ref at = begin; at < end; at++) {
         if (tinct_op_is_access(l->body[at].op) && ++accesses % BLOCK_ACCESSES == 0)
             leave_if_stopped(l);
+        tinct_effect effect = tinct_ops[l->body[at].op].effect;
+        if (effect == TINCT_EFFECT_OPENS || effect == TINCT_EFFECT_JUMPS)
+            apply_batch(l);
         if (!l->hoisted[at])
             lower_inst(l, at);
-        if (tinct_ops[l->body[at].op].effect == TINCT_EFFECT_OPENS)
+        if (effect == TINCT_EFFECT_OPENS)
             at = tinct_ir_region_end(l->body, at);
     }
+    apply_batch(l);
 }

@@ -132,14 +132,19 @@ void end_lanes(lowering *l, const lane_loop *loop)
     LLVMPositionBuilderAtEnd(l->b, loop->done);
 }
 
+spilled spill_at(lowering *l, LLVMValueRef slot, LLVMValueRef vector)
+{
+    LLVMSetAlignment(with_tag(l, LLVMBuildStore(l->b, vector, slot), TAG_SPILL), 64);
+    return (spilled){slot, element_type(LLVMTypeOf(vector))};
+}
+
 /* Lane loops do not nest, so all of them share a few slots. */
 spilled spill(lowering *l, uint32_t slot, LLVMValueRef vector)
 {
     if (!l->spills[slot])
         l->spills[slot] = new_slot(l, LLVMVectorType(l->i64, l->lanes));
     LLVMSetAlignment(l->spills[slot], 64);
-    LLVMSetAlignment(with_tag(l, LLVMBuildStore(l->b, vector, l->spills[slot]), TAG_SPILL), 64);
-    return (spilled){l->spills[slot], element_type(LLVMTypeOf(vector))};
+    return spill_at(l, l->spills[slot], vector);
 }
 
 static LLVMValueRef lane_pointer(const lowering *l, spilled vector, LLVMValueRef lane)

@@ -53,6 +53,7 @@ typedef struct choice {
 } choice;
 
 choice choose_if(lowering *l, LLVMValueRef condition, LLVMTypeRef result);
+choice choose_usually(lowering *l, LLVMValueRef condition);
 void end_way(lowering *l, const choice *c, LLVMValueRef result, LLVMBasicBlockRef next);
 LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result);
 
@@ -89,6 +90,7 @@ typedef struct spilled {
 } spilled;
 
 spilled spill(lowering *l, uint32_t slot, LLVMValueRef vector);
+spilled spill_at(lowering *l, LLVMValueRef slot, LLVMValueRef vector);
 LLVMValueRef read_lane(const lowering *l, spilled vector, LLVMValueRef lane);
 void write_lane(const lowering *l, spilled vector, LLVMValueRef lane, LLVMValueRef value);
 LLVMValueRef unspill(const lowering *l, spilled vector);
@@ -123,6 +125,11 @@ LLVMValueRef first_pointer(lowering *l, const address *where);
 
 /* Whether every offset into the memory fits an i32. */
 bool is_narrow(const lowering *l, tinct_ref memory);
+
+/* Takes the constant out of a narrow offset if the rest still fits an i32, so that neighbouring
+ * cells share one vector of offsets. */
+int64_t take_shift(const lowering *l, tinct_ref memory, offset_sum *offset);
+LLVMValueRef lower_sum(lowering *l, const offset_sum *offset);
 
 /* Each lane's bytes from where->base, which this may move. They are i32 if that is enough. */
 LLVMValueRef lane_offsets(lowering *l, address *where);
@@ -161,12 +168,17 @@ LLVMTypeRef cells_type(const lowering *l, const address *where, uint32_t count);
 /* `to` is a pointer, or a vector of them. It is a load if `value` is NULL. */
 LLVMValueRef access_masked(lowering *l, const address *where, LLVMValueRef to, LLVMValueRef mask,
                            LLVMValueRef value);
+LLVMValueRef gather_cells(lowering *l, const address *where, LLVMValueRef offsets);
 LLVMValueRef load_lanes(lowering *l, address where);
 void store_lanes(lowering *l, address where, LLVMValueRef vector);
 
 /* tiles.c */
 bool can_stream(const lowering *l, const address *where);
 LLVMValueRef load_streaming(lowering *l, address where);
+bool can_load_neighbours(const lowering *l, tinct_ref at);
+
+/* Sets the values of all the loads in the group. */
+void load_neighbours(lowering *l, tinct_ref first);
 
 /* atomics.c */
 LLVMAtomicOrdering ordering_of(tinct_order order);
@@ -175,6 +187,17 @@ LLVMValueRef lower_atomic(lowering *l, tinct_ref at);
 /* A loop around compare-and-swap, which serves every op and type. It gives the old value. */
 LLVMValueRef update_by_retrying(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                                 LLVMValueRef operand);
+
+/* Updates one cell, and gives its old value. `operands` has the expected value second, for `cas`.
+ */
+LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
+                         const LLVMValueRef *operands, bool is_own);
+
+/* batches.c */
+void add_to_batch(lowering *l, tinct_ref at);
+
+/* Before the mask changes, or control branches. */
+void apply_batch(lowering *l);
 
 /* reports.c */
 void lower_check(lowering *l, const tinct_inst *inst);

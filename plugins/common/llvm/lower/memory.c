@@ -106,6 +106,13 @@ static void access_apart(lowering *l, run *r, LLVMValueRef offsets)
     }
 }
 
+LLVMValueRef gather_cells(lowering *l, const address *where, LLVMValueRef offsets)
+{
+    run r = {*where, .count = 1};
+    access_apart(l, &r, offsets);
+    return r.values[0];
+}
+
 /* The run at `first` with `mask`, if `condition` holds. The caller then writes the other way. */
 static choice try_run(lowering *l, run *r, LLVMValueRef condition, LLVMValueRef first,
                       LLVMValueRef mask, LLVMValueRef *slots)
@@ -288,9 +295,10 @@ static void update_kept(lowering *l, tinct_ref at, LLVMValueRef stored)
 
 LLVMValueRef lower_load(lowering *l, tinct_ref at)
 {
-    if (fact_of(l, at)->is_grouped) {
-        if (!fact_of(l, at)->follows)
-            lower_group(l, at);
+    const fact *f = fact_of(l, at);
+    if (f->is_neighbour ? can_load_neighbours(l, at) : f->is_grouped) {
+        if (!f->follows)
+            (f->is_neighbour ? load_neighbours : lower_group)(l, at);
         return l->values[at];
     }
     address where = address_of(l, &l->body[at]);

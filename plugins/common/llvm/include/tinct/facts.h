@@ -12,6 +12,8 @@ extern "C" {
 #endif
 
 #define MAX_GROUP 16
+#define NEIGHBOURS 4 /* the most cells that gathers fetch together */
+#define MAX_SUM_TERMS 12
 
 __extension__ typedef __int128 wide;
 
@@ -50,6 +52,8 @@ typedef struct fact {
     tinct_ref kept;  /* the load that keeps this access's cell from round to round, or 0 */
     bool is_grouped, follows; /* an access that shares a wide one; and is not where that is made */
     tinct_ref next_in_group;  /* or 0 */
+    bool is_neighbour;        /* its group is of gathers */
+    int8_t distance;          /* of a neighbour from the first, in bytes */
     tinct_ref same;           /* an earlier value that it equals, or TINCT_NO_REF */
     uint32_t depth;           /* how many masked regions enclose it */
 } fact;
@@ -93,6 +97,20 @@ static inline tinct_type access_type(const tinct_inst *body, const tinct_inst *a
 
 /* The constant that an access's offset adds last, or 0. */
 int64_t constant_shift(const facts *known, const tinct_inst *access);
+
+typedef struct sum_term {
+    tinct_ref value;
+    uint32_t factor;
+} sum_term;
+
+/* Modulo 2^32, which is exact for an offset into a buffer of up to 2^31 bytes. */
+typedef struct offset_sum {
+    uint32_t count, constant;
+    sum_term terms[MAX_SUM_TERMS]; /* in the order of their values */
+} offset_sum;
+
+offset_sum sum_of(const facts *known, tinct_ref offset);
+bool have_same_terms(const offset_sum *x, const offset_sum *y);
 
 static inline bool is_library_maths(tinct_op op)
 {

@@ -42,8 +42,9 @@ typedef struct lower_target {
                            LLVMValueRef operand);
 
     /* For updates planned with copies: where this thread may apply them without atomics. That is a
-     * null pointer if it may not, which cannot happen if the hook sets `certain`. */
-    LLVMValueRef (*copy_of)(lowering *l, uint32_t copy, bool *certain);
+     * null pointer if it may not, which cannot happen if it `has_copy` for certain. */
+    LLVMValueRef (*copy_of)(lowering *l, uint32_t copy);
+    bool (*has_copy)(const lowering *l, uint32_t copy);
 
     /* The narrowest lanes, in bytes, for which the hardware has each of these; 0 if it has none. */
     uint32_t masked_from, gather_from, scatter_from;
@@ -73,6 +74,7 @@ struct lowering {
     LLVMValueRef *kept;   /* by load: the slot that holds its cell */
     bool *hoisted;
     const updates *updates; /* NULL in serial code */
+    struct batch *batch;    /* of updates that wait to be applied */
     LLVMValueRef accumulators[MAX_ACCUMULATORS];
     LLVMValueRef indices[TINCT_IR_MAX_AXES]; /* of lane 0, or wider; the backend sets these */
 
