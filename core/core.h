@@ -12,6 +12,7 @@
 #include "external.h"
 #include "files.h"
 #include "lock.h"
+#include "map.h"
 #include "workers.h"
 
 /* What a program is made from: a kernel's IR, or a bundle's code, or both. */
@@ -82,6 +83,7 @@ struct tinct_module {
     tinct_module_info info;
     TINCT_LIST(tinct_kernel *) kernels; /* also those that only the top level launched */
     TINCT_LIST(tinct_array *) fields;   /* also the members of structs */
+    map kernels_by_source, fields_by_planes;
     TINCT_LIST(tree) trees;
     TINCT_LIST(const data_type *) tensors; /* one of each, so that pointers can be compared */
     uint64_t counter;                      /* of the launches that drew random numbers */
@@ -442,7 +444,7 @@ tinct_status record_launch(const tinct_kernel *kernel, specialisation *chosen,
 
 /* gradients/ */
 
-/* Links what a module lists as `x.grad` or `step.grad` to `x` or `step`. */
+/* Links what a module lists as `x.grad` or `step.grad` to `x` or `step`. It raises. */
 void link_derivatives(tinct_module *module);
 void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived);
 tinct_status derive(tinct_kernel *primal, kernel_mode mode, tinct_kernel **derived);

@@ -103,9 +103,21 @@ field_info field_member(tinct_arena *arena, const field_info *whole, uint32_t k)
     return part;
 }
 
+/* A struct and its first member start at the same plane, so one plane may have several places. */
+static void **place_of(tinct_module *module, const field_info *info)
+{
+    for (uintptr_t key[] = {(uintptr_t)info->planes, 0};; key[1]++) {
+        void **place = map_place(&module->arena, &module->fields_by_planes, key, sizeof key);
+        const tinct_array *known = *place;
+        if (!known || data_equal(known->field.type, info->type))
+            return place;
+    }
+}
+
 tinct_array *field_create(tinct_module *module, const field_info *info)
 {
     tinct_arena *arena = &module->arena;
+    void **place = place_of(module, info);
     tinct_array *self = TINCT_NEW(arena, tinct_array, 1);
     *self = (tinct_array){.runtime = module->runtime,
                           .ndim = info->ndim,
@@ -114,6 +126,7 @@ tinct_array *field_create(tinct_module *module, const field_info *info)
                           .field = *info};
     describe(self);
     TINCT_PUSH(arena, module->fields, self);
+    *place = self;
     for (uint32_t k = 0; info->type->kind == DATA_STRUCT && k < info->type->member_count; k++) {
         field_info part = field_member(arena, info, k);
         field_create(module, &part);
@@ -123,12 +136,8 @@ tinct_array *field_create(tinct_module *module, const field_info *info)
 
 tinct_array *field_for(tinct_module *module, const field_info *info)
 {
-    for (uint32_t k = module->fields.count; k--;) {
-        tinct_array *known = module->fields.items[k];
-        if (known->field.planes == info->planes && data_equal(known->field.type, info->type))
-            return known;
-    }
-    return field_create(module, info);
+    tinct_array *known = *place_of(module, info);
+    return known ? known : field_create(module, info);
 }
 
 static const tree *tree_of(const tinct_array *self, uint32_t leaf)

@@ -175,6 +175,7 @@ void hosted_destroy_kernel(tinct_kernel *kernel)
     for (uint32_t k = module->kernels.count; k-- > 0;) {
         if (module->kernels.items[k] == kernel) {
             module->kernels.items[k] = module->kernels.items[--module->kernels.count];
+            *map_find(&module->kernels_by_source, &kernel->source, sizeof(void *)) = NULL;
             kernel_free(kernel);
             break;
         }

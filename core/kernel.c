@@ -9,9 +9,9 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
     static const tinct_parameter_kind kinds[] = {[ARGUMENT_VALUE] = TINCT_PARAMETER_VALUE,
                                                  [ARGUMENT_ARRAY] = TINCT_PARAMETER_ARRAY,
                                                  [ARGUMENT_TEMPLATE] = TINCT_PARAMETER_TEMPLATE};
-    for (uint32_t k = 0; k < module->kernels.count; k++)
-        if (module->kernels.items[k]->source == source)
-            return module->kernels.items[k];
+    void **known = map_place(&module->arena, &module->kernels_by_source, &source, sizeof(void *));
+    if (*known)
+        return *known;
     tinct_kernel *primal = source->primal ? kernel_for(module, source->primal) : NULL;
     if (primal && primal->derived[source->mode])
         return primal->derived[source->mode];
@@ -40,6 +40,7 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
             self->bindings[k].rule = number_rule_for(from->type->scalar);
     }
     TINCT_PUSH(arena, module->kernels, self);
+    *known = self;
     if (primal)
         link_kernel(primal, source->mode, self);
     return self;

@@ -23,6 +23,7 @@ typedef struct written_instance {
     bool may_alias, wide;
     kernel_plan plan; /* with the bundle's numbers for trees and parameters */
     uint32_t program;
+    struct written_instance *sibling; /* the next with its name, once the manifest is begun */
 } written_instance;
 
 typedef struct written_program {
@@ -44,6 +45,8 @@ typedef struct bundle_writer {
     TINCT_LIST(field_info) fields;
     TINCT_LIST(written_instance) instances;
     TINCT_LIST(written_program) programs;
+    map field_names, program_numbers; /* the second by hash, and from 1 */
+    map covered; /* the kernels whose instances leave none for `every_kernel` to add */
     TINCT_LIST(uint32_t) trees;        /* the module's number for each of the bundle's */
     TINCT_LIST(uint32_t) tree_numbers; /* the reverse, or NO_TREE */
 

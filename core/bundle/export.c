@@ -76,9 +76,10 @@ static void add_field(bundle_writer *w, tinct_bundle_field chosen)
     field.name = chosen.name ? chosen.name : field.name;
     if (!field.name)
         tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT, "a field in a bundle needs a name");
-    for (uint32_t k = 0; k < w->fields.count; k++)
-        if (!strcmp(w->fields.items[k].name, field.name))
-            tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT, "two fields are called %s", field.name);
+    void **named = map_place(&w->arena, &w->field_names, field.name, strlen(field.name));
+    if (*named)
+        tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT, "two fields are called %s", field.name);
+    *named = chosen.field;
     for (uint32_t leaf = 0; leaf < field.type->leaf_count; leaf++)
         use_tree(w, field.planes[leaf].tree->number, field.name);
     TINCT_PUSH(&w->arena, w->fields, field);
@@ -91,13 +92,14 @@ static uint32_t add_program(bundle_writer *w, program_source source, const char 
 {
     if (!source.ir)
         tinct_raise(&w->arena, TINCT_ERROR_UNSUPPORTED, "the IR of %s has been stripped", name);
-    for (uint32_t k = 0; k < w->programs.count; k++)
-        if (!memcmp(w->programs.items[k].source.hash, source.hash, sizeof source.hash))
-            return k;
+    void **number = map_place(&w->arena, &w->program_numbers, source.hash, sizeof source.hash);
+    if (*number)
+        return (uintptr_t)*number - 1;
     source.ir = tinct_clone(&w->arena, source.ir, source.ir_size, 1);
     source.features = tinct_format(&w->arena, "%s", source.features);
     compile_job *jobs = TINCT_NEW(&w->arena, compile_job, w->targets.count);
     TINCT_PUSH(&w->arena, w->programs, (written_program){source, name, jobs});
+    *number = (void *)(uintptr_t)w->programs.count;
     for (uint32_t k = 0; k < w->targets.count; k++) {
         tinct_bundle_target target = w->targets.items[k];
         raise_reported(&w->arena, program_check_features(target.runtime, &source, name));
@@ -163,6 +165,8 @@ void add_instances(bundle_writer *w, tinct_bundle_kernel chosen)
             instance.values[k] = spell_constant(&w->speller, kernel->forms[k].constant);
     }
     add_variant(w, instance, false, false);
+    if (kernel_needs_arguments(kernel) || !strcmp(instance.name, kernel->info.name))
+        map_place(&w->arena, &w->covered, &kernel, sizeof(void *));
     if (has_arrays) { /* nothing can be compiled later, so any arrays need one that serves them */
         add_variant(w, instance, true, false);
         add_variant(w, instance, true, true);
@@ -185,21 +189,11 @@ static void add_accessors(bundle_writer *w, const field_info *field)
     }
 }
 
-static bool has_instance(const bundle_writer *w, const tinct_kernel *kernel)
-{
-    for (uint32_t k = 0; k < w->instances.count; k++)
-        if (w->instances.items[k].kernel == kernel &&
-            (kernel_needs_arguments(kernel) ||
-             !strcmp(w->instances.items[k].name, kernel->info.name)))
-            return true;
-    return false;
-}
-
 static void add_every_kernel(bundle_writer *w)
 {
     const tinct_module_info *all = &w->module->info;
     for (size_t k = 0; k < all->kernel_count; k++) {
-        if (has_instance(w, all->kernels[k]))
+        if (map_find(&w->covered, &all->kernels[k], sizeof(void *)))
             continue;
         if (!kernel_needs_arguments(all->kernels[k]))
             add_kernel(w, (tinct_bundle_kernel){.call.kernel = all->kernels[k]});

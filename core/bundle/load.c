@@ -78,10 +78,16 @@ static uint32_t declare_symbol(const bundle_reader *r, const char *name, const c
     return constant;
 }
 
-static bool same_field(const field_info *a, const field_info *b)
+/* The first field to be seen with the type and the place of this one. */
+static const tinct_array *first_alike(const bundle_reader *r, map *seen, tinct_array *field)
 {
-    return a->planes->tree == b->planes->tree && a->planes->offset == b->planes->offset &&
-           data_equal(a->type, b->type);
+    const plane_info *plane = field->field.planes;
+    for (uint64_t key[] = {(uintptr_t)plane->tree, plane->indirect, plane->offset, 0};; key[3]++) {
+        void **place = map_place(r->arena, seen, key, sizeof key);
+        const tinct_array *first = *place = *place ? *place : field;
+        if (data_equal(first->field.type, field->field.type))
+            return first;
+    }
 }
 
 /* A field with several names is one symbol, so any of them finds an instance. */
@@ -91,11 +97,11 @@ static void read_names(const bundle_reader *r, const cJSON *manifest)
         const char *name = json_text(r->arena, item, NULL);
         declare_symbol(r, name, name);
     }
+    map seen = {0};
     for (uint32_t k = 0; k < r->module->fields.count; k++) {
-        tinct_array *field = r->module->fields.items[k], **first = r->module->fields.items;
-        while (!same_field(&(*first)->field, &field->field))
-            first++;
-        field->constant = declare_symbol(r, field->info.name, (*first)->info.name);
+        tinct_array *field = r->module->fields.items[k];
+        field->constant =
+            declare_symbol(r, field->info.name, first_alike(r, &seen, field)->info.name);
     }
     JSON_EACH (item, r->arena, manifest, "constants") {
         constant_override constant = {json_text(r->arena, item, "name"),

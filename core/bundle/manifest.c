@@ -71,6 +71,24 @@ static bool has_sparse(const bundle_writer *w)
     return false;
 }
 
+/* A reader knows one field by its offset, whatever its name. A sparse or quantised plane has no
+ * offset, so it gets a number of its own in that place. */
+static const plane_info *number_planes(bundle_writer *w, map *numbers, const field_info *field)
+{
+    plane_info *planes =
+        tinct_clone(&w->arena, field->planes, field->type->leaf_count, sizeof *planes);
+    for (uint32_t leaf = 0; leaf < field->type->leaf_count; leaf++) {
+        if (!planes[leaf].indirect)
+            continue;
+        const plane_info *original = &field->planes[leaf];
+        void **number = map_place(&w->arena, numbers, &original, sizeof(void *));
+        if (!*number)
+            *number = (void *)(uintptr_t)numbers->count;
+        planes[leaf].offset = (uintptr_t)*number;
+    }
+    return planes;
+}
+
 static void put_memory(bundle_writer *w)
 {
     tinct_text *out = &w->manifest;
@@ -95,23 +113,23 @@ static void put_memory(bundle_writer *w)
     }
     json_close(out, ']');
     json_open(out, "fields", '[');
-    for (uint32_t k = 0; k < w->fields.count; k++)
-        put_field(out, &w->fields.items[k], w->tree_numbers.items);
+    map numbers = {0};
+    for (uint32_t k = 0; k < w->fields.count; k++) {
+        field_info field = w->fields.items[k];
+        if (!w->module->bundle)
+            field.planes = number_planes(w, &numbers, &field);
+        put_field(out, &field, w->tree_numbers.items);
+    }
     json_close(out, ']');
 }
 
 /* Kernels. */
 
-static bool is_sibling(const written_instance *a, const written_instance *b)
-{
-    return !strcmp(a->name, b->name);
-}
-
 /* The value that every instance of the kernel gives template `k`, or NULL. */
-static const char *sole_value(const bundle_writer *w, const written_instance *first, uint32_t k)
+static const char *sole_value(const written_instance *first, uint32_t k)
 {
-    for (const written_instance *i = first; i < w->instances.items + w->instances.count; i++)
-        if (is_sibling(i, first) && strcmp(i->values[k], first->values[k]) != 0)
+    for (const written_instance *i = first->sibling; i; i = i->sibling)
+        if (strcmp(i->values[k], first->values[k]) != 0)
             return NULL;
     return first->values[k];
 }
@@ -127,7 +145,7 @@ static void put_default(bundle_writer *w, const written_instance *first, uint32_
     } else if (parameter->fallback) {
         expression = spell_constant(&w->speller, parameter->fallback);
     } else if (parameter->kind == ARGUMENT_TEMPLATE) {
-        expression = sole_value(w, first, k);
+        expression = sole_value(first, k);
     }
     json_put_text(&w->manifest, "default", expression);
 }
@@ -195,32 +213,39 @@ static bool can_share_name(const written_instance *a, const written_instance *b)
     return is_same || !looks_same;
 }
 
+/* Gives whether it is the first with its name. If not, it becomes the last sibling of that one. */
+static bool join_siblings(bundle_writer *w, map *firsts, written_instance *instance)
+{
+    void **first = map_place(&w->arena, firsts, instance->name, strlen(instance->name));
+    written_instance *last = NULL;
+    for (written_instance *each = *first; each; last = each, each = each->sibling)
+        if (!can_share_name(each, instance))
+            tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT,
+                        "two kernels are called %s, and their arguments cannot tell them "
+                        "apart; give each a name of its own",
+                        instance->name);
+    if (last)
+        last->sibling = instance;
+    else
+        *first = instance;
+    return !last;
+}
+
 static void put_kernels(bundle_writer *w)
 {
     tinct_text *out = &w->manifest;
-    const written_instance *all = w->instances.items;
-    uint32_t count = w->instances.count;
-    bool *follows = TINCT_NEW(&w->arena, bool, count);
-    for (uint32_t k = 0; k < count; k++)
-        for (uint32_t earlier = 0; earlier < k; earlier++) {
-            bool shared = is_sibling(&all[earlier], &all[k]);
-            follows[k] |= shared;
-            if (shared && !can_share_name(&all[earlier], &all[k]))
-                tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT,
-                            "two kernels are called %s, and their arguments cannot tell them "
-                            "apart; give each a name of its own",
-                            all[k].name);
-        }
+    map by_name = {0};
+    TINCT_LIST(const written_instance *) firsts = {0};
+    for (uint32_t k = 0; k < w->instances.count; k++)
+        if (join_siblings(w, &by_name, &w->instances.items[k]))
+            TINCT_PUSH(&w->arena, firsts, &w->instances.items[k]);
     json_open(out, "kernels", '[');
-    for (uint32_t first = 0; first < count; first++) {
-        if (follows[first])
-            continue;
+    for (uint32_t k = 0; k < firsts.count; k++) {
         json_open(out, NULL, '{');
-        put_signature(w, &all[first]);
+        put_signature(w, firsts.items[k]);
         json_open(out, "instances", '[');
-        for (uint32_t k = first; k < count; k++)
-            if (is_sibling(&all[first], &all[k]))
-                put_instance(out, &all[k]);
+        for (const written_instance *each = firsts.items[k]; each; each = each->sibling)
+            put_instance(out, each);
         json_close(out, ']');
         json_close(out, '}');
     }

@@ -7,13 +7,6 @@
 
 #include "tape.h"
 
-static bool is_named(const char *name, const char *stem, const char *suffix)
-{
-    size_t length = strlen(stem);
-    return !strncmp(name, stem, length) && name[length] == '.' &&
-           !strcmp(name + length + 1, suffix);
-}
-
 void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived)
 {
     primal->derived[mode] = derived;
@@ -21,30 +14,49 @@ void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived)
     derived->mode = mode;
 }
 
-/* If field `k` is named as the shadow of another, tells that one. */
-static void link_shadow(const tinct_module_info *all, size_t k, shadow_kind which)
+/* If `name` is some stem, a dot and `suffix`, files `item` under the stem. */
+static void file_by_stem(tinct_arena *arena, map *stems, const char *name, const char *suffix,
+                         void *item)
 {
-    const char *name = all->fields[k]->info.name, *dot = strrchr(name, '.');
-    if (!dot || strcmp(dot + 1, shadow_name(which)) != 0)
-        return;
-    for (size_t primal = 0; primal < all->field_count; primal++)
-        if (is_named(name, all->fields[primal]->info.name, shadow_name(which)) &&
-            data_equal(all->fields[k]->field.type, all->fields[primal]->field.type))
-            all->fields[primal]->shadows[which] = all->fields[k];
+    const char *dot = strrchr(name, '.');
+    if (dot && !strcmp(dot + 1, suffix))
+        *map_place(arena, stems, name, dot - name) = item;
+}
+
+static void link_shadows(tinct_module *module, shadow_kind which)
+{
+    tinct_array *const *fields = module->info.fields;
+    map stems = {0};
+    for (size_t k = 0; k < module->info.field_count; k++)
+        file_by_stem(&module->arena, &stems, fields[k]->info.name, shadow_name(which), fields[k]);
+    for (size_t k = 0; k < module->info.field_count; k++) {
+        void **found = map_find(&stems, fields[k]->info.name, strlen(fields[k]->info.name));
+        tinct_array *shadow = found ? *found : NULL;
+        if (shadow && data_equal(shadow->field.type, fields[k]->field.type))
+            fields[k]->shadows[which] = shadow;
+    }
+}
+
+static void link_kernels(tinct_module *module, kernel_mode mode)
+{
+    tinct_kernel *const *kernels = module->info.kernels;
+    map stems = {0};
+    for (size_t k = 0; k < module->info.kernel_count; k++)
+        file_by_stem(&module->arena, &stems, kernels[k]->info.name, mode_suffix(mode) + 1,
+                     kernels[k]);
+    for (size_t k = 0; k < module->info.kernel_count; k++) {
+        void **found = map_find(&stems, kernels[k]->info.name, strlen(kernels[k]->info.name));
+        if (found)
+            link_kernel(kernels[k], mode, *found);
+    }
 }
 
 void link_derivatives(tinct_module *module)
 {
-    const tinct_module_info *all = &module->info;
-    for (size_t k = 0; k < all->field_count; k++)
-        for (shadow_kind which = 0; which < SHADOW_COUNT; which++)
-            link_shadow(all, k, which);
-    for (size_t k = 0; module->bundle && k < all->kernel_count; k++)
-        for (size_t other = 0; other < all->kernel_count; other++)
-            for (kernel_mode mode = MODE_REVERSE; mode < MODE_COUNT; mode++)
-                if (is_named(all->kernels[other]->info.name, all->kernels[k]->info.name,
-                             mode_suffix(mode) + 1))
-                    link_kernel(all->kernels[k], mode, all->kernels[other]);
+    for (shadow_kind which = 0; which < SHADOW_COUNT; which++)
+        link_shadows(module, which);
+    for (kernel_mode mode = MODE_REVERSE; module->bundle && mode < MODE_COUNT; mode++)
+        link_kernels(module, mode);
 }
 
 /* Kernels. */

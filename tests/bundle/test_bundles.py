@@ -213,3 +213,40 @@ def test_a_timed_run_compiles_nothing_beside_repeated_calls():
     assert order() == "compile a, compile b, compile c, run a, run b, run b, run c"
     assert order("--timings", "t") == "compile a, compile b, run a, run b, run b, compile c, run c"
     assert [json.loads(line)["call"] for line in Path("t").read_text().splitlines()] == list("abbc")
+
+
+def test_an_instance_is_chosen_by_its_sparse_or_quantised_field():
+    source = """
+a, b = ti.field(ti.i32), ti.field(ti.i32)
+ti.root.pointer(ti.i, 4).dense(ti.i, 4).place(a, b)
+c, d = ti.field(ti.types.quant.int(8)), ti.field(ti.types.quant.int(8))
+packed = ti.BitpackedFields(32)
+packed.place(c, d)
+ti.root.dense(ti.i, 4).place(packed)
+s = ti.Struct.field({"u": ti.i32, "v": ti.i32})
+ti.root.bitmasked(ti.i, 4).place(s)
+also_b, also_s = b, s
+a[0], b[0], c[0], d[0], s.u[0], s.v[0] = 1, 2, 3, 4, 5, 6
+
+@ti.kernel
+def first(x: ti.template()) -> int:
+    return x[0]
+"""
+    assert both(source, *(f"first({name})" for name in ("a", "b", "c", "d", "s.u", "s.v"))) == list("123456")
+    assert tinct("run", "b", "first(also_b)", "first(also_s.v)").stdout == "2\n6\n"
+
+
+def test_each_of_many_fields_and_kernels_keeps_its_own_gradient():
+    one = """
+x# = ti.field(ti.f32, shape=(), needs_grad=True)
+@ti.kernel
+def k#():
+    loss[None] += x#[None] * #
+"""
+    Path("m.py").write_text(
+        "import tinct as ti\nloss = ti.field(ti.f32, shape=(), needs_grad=True)\n"
+        + "".join(one.replace("#", str(k)) for k in range(100))
+        + "loss.grad[None] = 1\n@ti.kernel\ndef read() -> int:\n    return int(x7.grad[None] + x99.grad[None])\n"
+    )
+    tinct("export", "-b", "interp", "-o", "b", "m.py")
+    assert tinct("run", "-b", "interp", "b", "k7.grad", "read", "k99.grad", "read").stdout == "7\n106\n"
