@@ -3,6 +3,7 @@
 # Modules that samples name. SAMPLE<words> stands for the sample that has those words.
 FILES = {
     "ramp.py": "SAMPLE<def ramp(>",
+    "heat.py": "SAMPLE<def light(>",
     "scale.py": "SAMPLE<def scale(by: ti.f32)>",
     "sim.py": """
 x = ti.field(ti.f32, 8)
@@ -70,6 +71,7 @@ def last_float(path, digits):
 CONTEXTS = {
     # Python
     "def ramp(": "SAMPLE\nramp(0.5)\nassert x[10] == 5",
+    "import heat": "SAMPLE\nassert heat.total() == 1245",
     "def total(scale": "SAMPLE\nx.fill(1)\nassert total(2) == 2 * N",
     "def collatz(": "SAMPLE\nassert highest() == 250504 and steps[26] == 111",
     "def share_area(": "SAMPLE\nassert share_area() == 2",
@@ -170,8 +172,27 @@ int main(void) {
 }""",
     # The shell
     "ramp.py 'ramp(0.5)'": "SAMPLE\n" + last_float("x.npy", "2047.5"),
+    "spread:200 total": "{\nSAMPLE\n} | grep -cx 1245 | grep -x 2",
+    "cc host.c": "cat > host.c <<'END'\nSAMPLE<*light, *total>END\n{\nSAMPLE\n} | tail -n 1 | grep -x 1245",
+    "cache info [--json]": "tr -d '[]' <<'END' | TINCT_CACHE_DIR=$PWD/c sh -e\nSAMPLEEND",
+    "halo examples/halo.py": "SAMPLE",
+    "project(Acme": """
+cmake --install build --prefix installed
+mkdir acme && cp examples/../plugins/interp/*.[ch] acme
+cat > acme/CMakeLists.txt <<'END'
+SAMPLEEND
+cat >> acme/CMakeLists.txt <<'END'
+file(GLOB others *.c)
+target_sources(tinct-acme PRIVATE ${others})
+target_compile_definitions(tinct-acme PRIVATE BACKEND_NAME="acme")
+target_link_libraries(tinct-acme PRIVATE ffi)
+END
+cmake -S acme -B out -DCMAKE_PREFIX_PATH="$PWD/installed" && cmake --build out
+TINCT_PLUGIN_PATH=$PWD/out/lib/tinct tinct run --backend acme sim.py setup checksum | grep -x 28.0
+""",
     "tinct export -o sim.bundle": "{\nSAMPLE\n} | tail -n 1 | grep -x 128.0",
     "@tape=loss,simulate": "SAMPLE\n" + last_float("x.npy", "(3|2.9999)"),
+    "--record sim.trace": "SAMPLE",
     "--timeline run.json": "SAMPLE\ngrep -q smooth run.json",
     "params memory f32 i32": "cat > scale.ir <<'END'\nSAMPLEEND\ntinct compile --emit asm scale.ir",
 }

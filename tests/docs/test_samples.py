@@ -38,14 +38,17 @@ def sample_with(words):
     return code
 
 
+def with_samples(text):
+    return re.sub(r"SAMPLE<(.*)>", lambda found: sample_with(found[1]), text)
+
+
 def context_of(code):
     return next((context for words, context in CONTEXTS.items() if words in code), None)
 
 
 def in_context(code):
-    return re.sub(
-        r"(?m)(^ *)?SAMPLE", lambda found: textwrap.indent(code, found[1] or ""), context_of(code) or "SAMPLE"
-    )
+    context = with_samples(context_of(code) or "SAMPLE")
+    return re.sub(r"(?m)(^ *)?SAMPLE", lambda found: textwrap.indent(code, found[1] or ""), context)
 
 
 def samples(*languages, only_with_context=False):
@@ -65,7 +68,7 @@ def folder(tmp_path, monkeypatch):
     for name, target in ("build", BUILD), ("bench", ROOT / "bench"), ("examples", ROOT / "examples"):
         Path(name).symlink_to(target)
     for name, text in FILES.items():
-        Path(name).write_text("import tinct as ti\n" + re.sub(r"SAMPLE<(.*)>", lambda m: sample_with(m[1]), text))
+        Path(name).write_text("import tinct as ti\n" + with_samples(text))
 
 
 def run(*words):
@@ -108,7 +111,7 @@ def test_config(code):
     assert run("tinct", "run", "--config", "config.json", "sim.py", "setup", "checksum") == "28.0\n"
 
 
-@pytest.mark.parametrize("code", samples("sh", "", only_with_context=True))
+@pytest.mark.parametrize("code", samples("sh", "cmake", "", only_with_context=True))
 def test_shell(code):
     run("sh", "-ec", code)
 
