@@ -4,7 +4,7 @@
 /* The lowering has vectorised already, and most of `default<O2>` would find nothing to do. */
 static const char PASSES[] =
     "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(licm),simplifycfg)";
+    "early-cse<memssa>,loop-mssa(licm),simplifycfg)";
 
 /* In a task with more accesses and branches than this, other ops counting a sixteenth, LLVM's
  * optimising passes take more than linear time. */
@@ -60,11 +60,13 @@ static void generate_task(lowering *l, generator *g, uint32_t index, task_header
     updates *plan = plan_updates(l->arena, ir, known, true);
     windows found = plan_windows(l->arena, ir, known, plan);
     *header = describe(ir, known, plan, found.wholes);
+    g->blocks = plan_blocks(known);
+    header->step_cost *= g->blocks.rows;
     begin_named(l, "measure", index, (LLVMTypeRef[]){l->pointer, l->pointer}, 2, known);
     lower_measure(l, &found);
     end_function(l, NULL);
     begin_task(l, index, known);
-    lower_steps(l, plan, choose_interior(l->arena, known));
+    lower_steps(l, plan, g->blocks.rows > 1 ? NULL : choose_interior(l->arena, known));
     end_function(l, NULL);
 }
 
@@ -109,7 +111,7 @@ static void generate(llvm_unit *unit, tinct_text *out)
 {
     const codegen_settings *settings = unit->job->settings;
     const tinct_ir *ir = unit->ir;
-    generator g = {&processors[settings->level], settings->lanes, NULL};
+    generator g = {&processors[settings->level], .fixed_lanes = settings->lanes};
     lower_target target = cpu_target(g.cpu);
     llvm_set_target(unit, g.cpu->triple, g.cpu->name, g.cpu->features,
                     is_huge(ir) ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);

@@ -18,6 +18,7 @@ typedef struct generator {
     const processor *cpu;
     uint32_t fixed_lanes; /* 0 to choose */
     const task_header *task;
+    block_plan blocks;
 } generator;
 
 static inline const generator *generator_of(const lowering *l)
@@ -39,6 +40,11 @@ LLVMValueRef call_maths(lowering *l, tinct_op op, tinct_type type, LLVMValueRef 
 /* The facts for the axis and the number of lanes that suit a parallel task best. */
 const facts *choose_lanes(tinct_arena *arena, const generator *g, const tinct_function *task);
 
+static inline bool is_one_vector(const facts *known)
+{
+    return most_extent(known, known->axis) <= known->lanes;
+}
+
 /* Whether a row may end in a vector that is not full. */
 bool has_tail(const facts *known);
 
@@ -51,6 +57,9 @@ uint32_t fewest_seats(const facts *known, const updates *plan); /* see task_head
 
 /* Up to this size a buffer is always worth a copy, which saves compiling the atomics. */
 enum { SMALL_BUFFER = 512 << 10 };
+
+/* blocks.c */
+block_plan plan_blocks(const facts *known);
 
 /* windows.c */
 

@@ -34,6 +34,8 @@ static axis axis_of(lowering *l, uint32_t k)
 {
     LLVMValueRef low = as_i64(l, l->known->loop->args[2 * (size_t)k]);
     LLVMValueRef high = as_i64(l, l->known->loop->args[2 * (size_t)k + 1]);
+    if (k + 1 == l->known->axis && generator_of(l)->blocks.rows > 1)
+        return (axis){low, number(l, 1)};
     return (axis){low, LLVMBuildSub(l->b, combine(l, TINCT_OP_MAX, TINCT_I64, low, high), low, "")};
 }
 
@@ -161,9 +163,13 @@ static void find_interior(lowering *l, row *r, const facts *interior)
 static LLVMValueRef take_step(lowering *l, const row *r, LLVMValueRef position, const facts *known,
                               LLVMValueRef mask)
 {
-    LLVMValueRef here = load_slot(l, position);
+    block_plan blocks = generator_of(l)->blocks;
+    LLVMValueRef here = is_one_vector(known) ? number(l, 0) : load_slot(l, position);
     l->indices[known->axis] = LLVMBuildAdd(l->b, r->start, here, "");
-    lower_iteration(l, known, mask);
+    if (blocks.rows > 1)
+        lower_block(l, known, mask, blocks);
+    else
+        lower_iteration(l, known, mask);
     LLVMValueRef next = LLVMBuildAdd(l->b, here, number(l, l->lanes), "");
     LLVMBuildStore(l->b, next, position);
     return next;
@@ -233,7 +239,9 @@ static void run_rows(lowering *l, const facts *everywhere, const facts *interior
     LLVMBasicBlockRef head = new_block(l, "row");
     enter_block(l, head);
 
-    LLVMValueRef offset = LLVMBuildMul(l->b, load_slot(l, skipped), lanes, "");
+    LLVMValueRef offset = is_one_vector(everywhere)
+                              ? number(l, 0)
+                              : LLVMBuildMul(l->b, load_slot(l, skipped), lanes, "");
     LLVMValueRef allowed = LLVMBuildMul(l->b, load_slot(l, left), lanes, "");
     row r = {.start = LLVMBuildAdd(l->b, along.low, offset, ""),
              .length = combine(l, TINCT_OP_MIN, TINCT_U64,

@@ -94,6 +94,37 @@ void lower_iteration(lowering *l, const facts *known, LLVMValueRef mask)
     lower_body(l, (tinct_ref)(known->loop - l->body) + 1, known->loop->end, mask);
 }
 
+/* Gives the values that the row leaves. */
+static LLVMValueRef *lower_row(lowering *l, LLVMValueRef mask, block_plan plan)
+{
+    for (tinct_ref at = 0; at < plan.opening; at++)
+        if (l->body[at].op == TINCT_OP_INDEX)
+            lower_inst(l, at);
+    lower_body(l, plan.opening, plan.closing, mask);
+    LLVMValueRef *index = &l->indices[l->known->axis - 1];
+    *index = LLVMBuildAdd(l->b, *index, integer(l->i64, 1), "");
+    return tinct_clone(l->arena, l->values, l->known->function->body.count, sizeof(LLVMValueRef));
+}
+
+void lower_block(lowering *l, const facts *known, LLVMValueRef mask, block_plan plan)
+{
+    use_facts(l, known);
+    LLVMBasicBlockRef done = l->idle = l->done = new_block(l, "block_done");
+    set_mask(l, mask);
+    lower_region(l, (tinct_ref)(known->loop - l->body) + 1, plan.opening);
+    LLVMValueRef **values = TINCT_NEW(l->arena, LLVMValueRef *, plan.rows);
+    for (uint32_t k = 0; k < plan.rows; k++) {
+        l->is_quiet = k > 0;
+        values[k] = lower_row(l, mask, plan);
+    }
+    for (uint32_t k = 0; k < plan.rows; k++) {
+        l->is_quiet = k > 0;
+        l->values = values[k];
+        lower_body(l, plan.closing, known->loop->end, mask);
+    }
+    enter_block(l, done);
+}
+
 static LLVMValueRef declare(lowering *l, uint32_t index)
 {
     const tinct_function *function = &l->unit->ir->functions.items[index];

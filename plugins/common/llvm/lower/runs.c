@@ -89,9 +89,26 @@ static LLVMValueRef piece_mask(lowering *l, const run *r, uint32_t start, LLVMVa
     return shuffle(l, mask, LLVMConstNull(LLVMTypeOf(mask)), picks);
 }
 
+/* The cells from the first lane's first to the last lane's last. */
+static uint32_t span_of(const lowering *l, const run *r)
+{
+    uint32_t last = 0;
+    for (uint32_t k = 0; k < r->count; k++)
+        last = r->places[k] > last ? r->places[k] : last;
+    return step_of(r) * (l->lanes - 1) + last + 1;
+}
+
+/* The last piece overlaps the one before it, so as not to reach past the last lane's element. Even
+ * under a mask, a store there would stall the next step's loads. */
+static uint32_t piece_start(const lowering *l, const run *r, uint32_t next)
+{
+    return next + l->lanes > span_of(l, r) ? span_of(l, r) - l->lanes : next;
+}
+
 static void store_interleaved(lowering *l, const run *r, LLVMValueRef first, LLVMValueRef mask)
 {
-    for (uint32_t start = 0; start < step_of(r) * l->lanes; start += l->lanes) {
+    for (uint32_t next = 0; next < span_of(l, r); next += l->lanes) {
+        uint32_t start = piece_start(l, r, next);
         LLVMValueRef piece = LLVMGetPoison(LLVMTypeOf(r->values[0]));
         for (uint32_t k = 0; k < r->count; k++)
             piece = deposit(l, r, start, piece, r->places[k], r->values[k]);
@@ -99,21 +116,16 @@ static void store_interleaved(lowering *l, const run *r, LLVMValueRef first, LLV
     }
 }
 
-/* With every lane active the cells between are readable too. The last piece then overlaps the one
- * before it, so as not to read past the last lane's element. */
+/* With every lane active the cells between are readable too. */
 static void load_interleaved(lowering *l, run *r, LLVMValueRef first, LLVMValueRef mask)
 {
-    bool full = mask == l->all_lanes;
-    uint32_t span = 0;
-    for (uint32_t k = 0; k < r->count; k++) {
-        uint32_t end = step_of(r) * (l->lanes - 1) + r->places[k] + 1;
-        span = end > span ? end : span;
+    for (uint32_t k = 0; k < r->count; k++)
         r->values[k] = LLVMGetPoison(cells_type(l, &r->where, l->lanes));
-    }
-    for (uint32_t next = 0; next < span; next += l->lanes) {
-        uint32_t start = full && next + l->lanes > span ? span - l->lanes : next;
-        LLVMValueRef piece = access_piece(l, r, cell_pointer(l, r, first, start),
-                                          full ? mask : piece_mask(l, r, start, mask), NULL);
+    for (uint32_t next = 0; next < span_of(l, r); next += l->lanes) {
+        uint32_t start = piece_start(l, r, next);
+        LLVMValueRef piece =
+            access_piece(l, r, cell_pointer(l, r, first, start),
+                         mask == l->all_lanes ? mask : piece_mask(l, r, start, mask), NULL);
         for (uint32_t k = 0; k < r->count; k++)
             r->values[k] = withdraw(l, r, start, piece, r->places[k], r->values[k]);
     }

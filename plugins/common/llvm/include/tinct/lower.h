@@ -111,6 +111,15 @@ void lower_row_values(lowering *l, const facts *interior);
 /* Lowers the loop's body for the lanes of `mask`, at `indices`. */
 void lower_iteration(lowering *l, const facts *known, LLVMValueRef mask);
 
+/* Several points along the axis before the lanes'. What is before `opening` runs once for all, and
+ * what is from `closing` on runs for each only when all have come that far. */
+typedef struct block_plan {
+    uint32_t rows;
+    tinct_ref opening, closing;
+} block_plan;
+
+void lower_block(lowering *l, const facts *known, LLVMValueRef mask, block_plan plan);
+
 static inline LLVMValueRef scratch_stride(lowering *l, LLVMValueRef bytes)
 {
     LLVMValueRef padded = LLVMBuildAdd(l->b, bytes, LLVMConstInt(l->i64, 7, false), "");
