@@ -116,13 +116,14 @@ int os_begin_replacing(os_replacement *self, const char *path)
 
 int os_end_replacing(os_replacement *self, bool keep)
 {
-    bool whole = !fflush(self->stream) && !ferror(self->stream);
-    whole = !fclose(self->stream) && whole;
+    int earlier = errno ? errno : EIO; /* of a write that has failed already */
+    int failure = fflush(self->stream) ? errno : ferror(self->stream) ? earlier : 0;
+    if (fclose(self->stream) && !failure)
+        failure = errno;
     self->stream = NULL;
-    if (keep && whole && *self->temporary)
-        whole = !rename(self->temporary, self->target);
-    int failure = whole ? 0 : errno ? errno : EIO;
-    if (*self->temporary && !(keep && whole))
+    if (keep && !failure && *self->temporary && rename(self->temporary, self->target))
+        failure = errno;
+    if (*self->temporary && (!keep || failure))
         unlink(self->temporary);
     return failure;
 }

@@ -71,6 +71,17 @@ def edges(zero: ti.f32):
 
 
 @ti.kernel
+def rounding() -> ti.i64:
+    """Integers near halfway between two f32s, which go astray if they are rounded to f64 first."""
+    total = ti.i64(0)
+    for i in range(N):
+        near = (ti.i64(2**24 + i % 4) << i // 4 % 39) + i % 7 - 3
+        for x in ti.static([near, -near, ti.u64(near) * 2]):
+            total += ti.i64(ti.bit_cast(ti.f32(x), ti.i32)) * i
+    return total
+
+
+@ti.kernel
 def sparse() -> ti.i64:
     for i in range(N):
         scattered[whole[i] >> 8 & 1023, i % 256] += i

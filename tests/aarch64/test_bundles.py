@@ -12,7 +12,7 @@ HERE = Path(__file__).resolve().parent
 NATIVE = [os.environ["TINCT_PROGRAM"]]
 ARM = os.environ["TINCT_ARM_PROGRAM"]
 OLD, NEW = ["qemu-aarch64", "-cpu", "cortex-a53", ARM], ["qemu-aarch64", "-cpu", "neoverse-n1", ARM]
-EXACT = ["vectors", "atomics", "f16", "edges(0)", "sparse", "calls(15)"]
+EXACT = ["vectors", "atomics", "f16", "edges(0)", "rounding", "sparse", "calls(15)"]
 
 
 def tinct(program, command, *arguments, backend="cpu", **settings):
@@ -59,7 +59,7 @@ def bundles(tmp_path_factory):
 )
 def test_the_same_answers(program, bundle, threads):
     expected = output(NATIVE, "run", "all", *EXACT)
-    assert len(expected.splitlines()) == 7
+    assert len(expected.splitlines()) == 8
     assert output(program, "run", bundle, *EXACT, threads=threads) == expected
 
 

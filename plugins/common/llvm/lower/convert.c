@@ -2,6 +2,7 @@
 #include "lowering.h"
 
 #include <math.h>
+#include <string.h>
 
 /* LLVM's own saturating conversion is done one lane at a time. */
 static LLVMValueRef saturate(lowering *l, tinct_type to, LLVMValueRef x)
@@ -25,6 +26,30 @@ static LLVMValueRef saturate(lowering *l, tinct_type to, LLVMValueRef x)
                            integer(result, 0), "");
 }
 
+/* On Arm, LLVM 19 takes a vector of 64-bit integers to f32 by way of f64, and so rounds twice. */
+static bool rounds_twice(const lowering *l, tinct_type to, tinct_type from, LLVMValueRef x)
+{
+    return to == TINCT_F32 && tinct_type_size(from) == 8 &&
+           LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMVectorTypeKind &&
+           strstr(LLVMGetTarget(l->unit->module), "aarch64");
+}
+
+/* Gathers the bits that an f64 may lack into the next one up, which leaves the nearest f32 as is.
+ */
+static LLVMValueRef fit_double(lowering *l, tinct_type from, LLVMValueRef x)
+{
+    LLVMTypeRef type = LLVMTypeOf(x);
+    LLVMValueRef low = integer(type, 0x7ff), exact = integer(type, (int64_t)1 << 53);
+    LLVMValueRef carry = LLVMBuildAdd(l->b, LLVMBuildAnd(l->b, x, low, ""), low, "");
+    LLVMValueRef gathered =
+        LLVMBuildAnd(l->b, LLVMBuildOr(l->b, x, carry, ""), LLVMBuildNot(l->b, low, ""), "");
+    LLVMValueRef size =
+        tinct_type_is_signed(from)
+            ? LLVMBuildXor(l->b, x, LLVMBuildAShr(l->b, x, integer(type, 63), ""), "")
+            : x;
+    return LLVMBuildSelect(l->b, LLVMBuildICmp(l->b, LLVMIntULT, size, exact, ""), x, gathered, "");
+}
+
 LLVMValueRef convert(lowering *l, tinct_type to, tinct_type from, LLVMValueRef x)
 {
     LLVMTypeRef result = shaped_like(scalar_type(l, to), x);
@@ -42,6 +67,8 @@ LLVMValueRef convert(lowering *l, tinct_type to, tinct_type from, LLVMValueRef x
                           : LLVMBuildIsNotNull(l->b, x, "");
     if (from_float)
         return saturate(l, to, x);
+    if (rounds_twice(l, to, from, x))
+        x = fit_double(l, from, x);
     if (tinct_type_is_float(to))
         return LLVMBuildCast(l->b, tinct_type_is_signed(from) ? LLVMSIToFP : LLVMUIToFP, x, result,
                              "");
