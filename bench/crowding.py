@@ -87,7 +87,7 @@ def measure(condition: Condition, workload: Path, options: argparse.Namespace) -
         for _ in range(condition.neighbours):
             stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
         command = [sys.executable, "-B", __file__, "--child", str(workload), str(options.seconds)]
-        environment = os.environ | {"TINCT_CONFIG": str(config), "TINCT_BACKEND": options.backend}
+        environment = os.environ | {"TINCT_CONFIG": str(config), "TI_ARCH": options.backend}
         step, idle = subprocess.check_output(command, env=environment, preexec_fn=confine).split()[-2:]
     return float(step), float(idle)
 
