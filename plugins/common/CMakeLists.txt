@@ -1,3 +1,4 @@
+add_subdirectory(analysis)
 add_subdirectory(runtime)
 add_subdirectory(gpu)
 if(TINCT_LLVM_FOUND)

@@ -17,7 +17,8 @@ ALLOWED = {
     "cache/": ["abi/"],
     "compiler/": ["abi/"],
     "core/": ["abi/", "compiler/", "cache/include/"],
-    "plugins/common/llvm/": [*SHARED, LLVM],
+    "plugins/common/analysis/": ["abi/"],
+    "plugins/common/llvm/": [*SHARED, "plugins/common/analysis/include/", LLVM],
     "plugins/common/runtime/": SHARED,
     "plugins/common/gpu/": SHARED,
     **{

@@ -1,8 +1,5 @@
 add_library(tinct_llvm STATIC
     unit.c
-    analysis/exits.c analysis/facts.c analysis/groups.c
-    analysis/interior.c analysis/neighbours.c analysis/ranges.c analysis/rounds.c
-    analysis/shapes.c analysis/sums.c analysis/updates.c
     lower/address.c lower/arithmetic.c lower/atomics.c lower/batches.c lower/build.c lower/control.c
     lower/convert.c lower/divide.c lower/functions.c lower/lanes.c lower/memory.c lower/reports.c
     lower/foreign.c lower/runs.c lower/tiles.c)
@@ -11,7 +8,7 @@ set_target_properties(tinct_llvm PROPERTIES EXPORT_NAME llvm)
 target_include_directories(tinct_llvm PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_include_directories(tinct_llvm SYSTEM PRIVATE ${TINCT_LLVM_INCLUDE_DIR})
-target_link_libraries(tinct_llvm PUBLIC tinct_runtime)
+target_link_libraries(tinct_llvm PUBLIC tinct_analysis tinct_runtime)
 
 install(TARGETS tinct_llvm EXPORT Tinct)
 install(DIRECTORY include/ TYPE INCLUDE)
