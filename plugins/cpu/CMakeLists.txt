@@ -11,8 +11,8 @@ if(NOT TINCT_LLVM_FOUND AND NOT TINCT_LOAD_ONLY)
     return()
 endif()
 
-tinct_add_plugin(cpu copies.c launch.c loops.c object.c plugin.c program.c symbols.c threads.c
-    processor/${architecture}.c)
+tinct_add_plugin(cpu copies.c launch.c loops.c object.c pace.c plugin.c program.c symbols.c
+    threads.c processor/${architecture}.c)
 target_link_libraries(tinct-cpu PRIVATE Tinct::cache Tinct::runtime)
 if(TINCT_LOAD_ONLY)
     file(CONFIGURE OUTPUT no_codegen.c CONTENT "const char tinct_codegen_build[] = \"none\";\n")
@@ -23,7 +23,7 @@ endif()
 tinct_ask_llvm(built --targets-built)
 list(FILTER built INCLUDE REGEX "^(X86|AArch64)$")
 tinct_add_codegen(cpu "${built}"
-    codegen/blocks.c codegen/codegen.c codegen/hooks.c codegen/layout.c codegen/maths.c codegen/processors.c
-    codegen/rows.c codegen/windows.c)
+    codegen/blocks.c codegen/codegen.c codegen/hooks.c codegen/layout.c codegen/maths.c
+    codegen/processors.c codegen/rows.c codegen/windows.c)
 list(TRANSFORM built PREPEND HAS_)
 target_compile_definitions(tinct-cpu-codegen PRIVATE ${built})

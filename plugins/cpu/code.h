@@ -11,7 +11,7 @@
 #include "tinct/ir.h"
 
 /* Changes with the layout of anything in this file. */
-#define CODE_MAGIC "tinctc2"
+#define CODE_MAGIC "tinctc3"
 
 #define TASK_COPIES 16
 
@@ -51,7 +51,7 @@ typedef struct task_header {
     uint32_t lane_axis, lanes;
     uint32_t threads;      /* 0 for no limit */
     uint32_t step_cost;    /* an estimate, in instructions */
-    uint32_t fewest_seats; /* that beat one seat if they have no copies, and so need atomics */
+    uint32_t fewest_seats; /* that should beat one seat, with no copies; 0 if it has no atomics */
     uint32_t copy_count;
     copy_header copies[TASK_COPIES];
 } task_header;
@@ -64,6 +64,7 @@ typedef struct worker {
     atomic_uint *stop; /* not zero after a fault or a cancellation */
     char *scratch;
     uintptr_t stack_limit;
+    uint32_t has_company;      /* other threads run this task too */
     char *copies[TASK_COPIES]; /* NULL where atomics are needed */
 } worker;
 

@@ -67,7 +67,7 @@ static uint64_t within(int64_t offset, uint64_t size)
     return offset < 0 ? 0 : (uint64_t)offset < size ? (uint64_t)offset : size;
 }
 
-bool plan_copies(tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t cost)
+uint64_t plan_copies(const tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t cost)
 {
     uint64_t total = 0;
     for (uint32_t k = 0; k < plan->task->copy_count; k++) {
@@ -84,12 +84,7 @@ bool plan_copies(tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t
         plan->sizes[k] = copy->required || pays ? size : 0;
         total += aligned_size(plan->sizes[k]);
     }
-    if (!total && seats < plan->task->fewest_seats && !device->always_shares)
-        return false;
-    for (uint32_t k = 1; k < seats && total; k++)
-        if (!reserve_space(&device->seats[k].copies, total))
-            return false;
-    return true;
+    return total;
 }
 
 void begin_copies(const copy_plan *plan, seat *self, uint32_t seats)

@@ -6,6 +6,7 @@
 
 #include "code.h"
 #include "object.h"
+#include "pace.h"
 #include "processor/processor.h"
 #include "threads.h"
 #include "tinct/cache.h"
@@ -40,6 +41,7 @@ typedef struct task {
     task_header header;
     task_function *run;
     measure_function *measure;
+    pace pace;
 } task;
 
 struct tinct_program {
@@ -95,7 +97,7 @@ void leave_float_mode(uint32_t saved);
 void take_seat(seat *self);
 
 /* loops.c */
-tinct_status run_parallel(tinct_device *device, const task *loop);
+tinct_status run_parallel(tinct_device *device, task *loop);
 
 /* Calls `work` for pieces of at most `grain` that cover 0 to `total`, until it returns false. */
 typedef bool piece_function(void *data, seat *self, uint64_t first, uint64_t count);
@@ -118,8 +120,8 @@ typedef struct copy_plan {
     uint64_t starts[TASK_COPIES], sizes[TASK_COPIES];
 } copy_plan;
 
-/* False if there is no memory for them, or if none pays and one seat would be faster. */
-bool plan_copies(tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t cost);
+/* Gives their bytes, for each seat but the first. */
+uint64_t plan_copies(const tinct_device *device, copy_plan *plan, uint32_t seats, uint64_t cost);
 void begin_copies(const copy_plan *plan, seat *self, uint32_t seats);
 void merge_copies(tinct_device *device, const copy_plan *plan, uint32_t seats);
 

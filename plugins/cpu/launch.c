@@ -40,6 +40,7 @@ static void fill_worker(worker *self, const tinct_program *program,
     self->frame = program->frame;
     self->seed = request->seed;
     self->counter = request->counter;
+    self->has_company = false;
 }
 
 void take_seat(seat *self)
@@ -87,14 +88,14 @@ __attribute__((cold)) static tinct_status explain_stop(tinct_device *device)
 }
 
 __attribute__((noinline)) static tinct_status run_tasks(tinct_device *device,
-                                                        const tinct_program *program)
+                                                        tinct_program *program)
 {
     const task *end = program->tasks + program->header.task_count;
     tinct_status status = TINCT_OK;
     for (uint32_t at = FRAME_UNIT; at < program->header.frame_size; at += FRAME_UNIT)
         memset(program->frame + at, 0, FRAME_UNIT);
     uint32_t mode = enter_float_mode();
-    for (const task *t = program->tasks; t < end && !status && !has_stopped(device); t++) {
+    for (task *t = program->tasks; t < end && !status && !has_stopped(device); t++) {
         take_seat(device->seats);
         if (t->header.axes)
             status = run_parallel(device, t);

@@ -26,9 +26,10 @@ typedef struct sharing {
 } sharing;
 
 typedef struct running_loop {
-    const task *task;
+    task *task;
     copy_plan copies;
     uint32_t seats;
+    uint64_t done; /* steps */
 } running_loop;
 
 static uint64_t least(uint64_t x, uint64_t y)
@@ -100,9 +101,10 @@ static bool run_steps(void *data, seat *self, uint64_t first, uint64_t count)
         take_seat(self);
         begin_copies(&loop->copies, self, loop->seats);
         self->worker.scratch = self->scratch.bytes;
+        self->worker.has_company = loop->seats > 1;
         self->is_ready = true;
     }
-    loop->task->run(&self->worker, first, count);
+    loop->task->run(&self->worker, loop->done + first, count);
     return true;
 }
 
@@ -147,7 +149,49 @@ static bool reserve_scratch(tinct_device *device, uint32_t seats, uint32_t lanes
     return true;
 }
 
-tinct_status run_parallel(tinct_device *device, const task *loop)
+static bool reserve_copies(tinct_device *device, uint32_t seats, uint64_t size)
+{
+    for (uint32_t k = 1; k < seats; k++)
+        if (!reserve_space(&device->seats[k].copies, size))
+            return false;
+    return true;
+}
+
+/* Runs the next `steps`. */
+static void run_on_seats(tinct_device *device, running_loop *loop, uint32_t seats, uint64_t steps)
+{
+    loop->seats = seats;
+    for (uint32_t k = 0; k < seats; k++)
+        device->seats[k].is_ready = false;
+    share_out(device, seats, steps, choose_grain(&loop->task->header, steps, seats), run_steps,
+              loop);
+    if (seats > 1)
+        merge_copies(device, &loop->copies, seats);
+    loop->done += steps;
+}
+
+static void run_timed(tinct_device *device, running_loop *loop, uint32_t seats, uint64_t steps,
+                      bool guess)
+{
+    pace *record = &loop->task->pace;
+    int64_t start = os_nanoseconds();
+    if (!should_run_alone(record, guess)) {
+        run_on_seats(device, loop, seats, steps);
+        note_pace(record, false, steps, os_nanoseconds() - start);
+        return;
+    }
+    uint64_t piece = is_long(record, steps) ? steps / (8 * (uint64_t)seats) + 1 : steps;
+    int64_t taken = 0;
+    while (loop->done < steps && !has_fallen_behind(record, steps, loop->done, taken)) {
+        run_on_seats(device, loop, 1, least(piece, steps - loop->done));
+        taken = os_nanoseconds() - start;
+    }
+    note_pace(record, true, loop->done, taken);
+    if (loop->done < steps)
+        run_on_seats(device, loop, seats, steps - loop->done);
+}
+
+tinct_status run_parallel(tinct_device *device, task *loop)
 {
     const task_header *header = &loop->header;
     box measured;
@@ -160,20 +204,20 @@ tinct_status run_parallel(tinct_device *device, const task *loop)
     if (!steps)
         return TINCT_OK;
 
-    running_loop running = {
-        loop, {.task = header, .measured = &measured}, count_seats(device, header, steps)};
-    if (running.seats > 1 &&
-        !plan_copies(device, &running.copies, running.seats, times(steps, header->step_cost)))
-        running.seats = 1;
-    if (!reserve_scratch(device, running.seats, header->lanes, measured.scratch))
+    running_loop running = {loop, {.task = header, .measured = &measured}, .done = 0};
+    uint32_t seats = count_seats(device, header, steps);
+    uint64_t copied =
+        seats > 1 ? plan_copies(device, &running.copies, seats, times(steps, header->step_cost))
+                  : 0;
+    seats = reserve_copies(device, seats, copied) ? seats : 1;
+    if (!reserve_scratch(device, seats, header->lanes, measured.scratch))
         return tinct_fail(device->error, TINCT_ERROR_MEMORY,
                           "out of memory: each iteration asks for %" PRId64 " bytes of scratch",
                           measured.scratch);
-    for (uint32_t k = 0; k < running.seats; k++)
-        device->seats[k].is_ready = false;
-    share_out(device, running.seats, steps, choose_grain(header, steps, running.seats), run_steps,
-              &running);
-    if (running.seats > 1)
-        merge_copies(device, &running.copies, running.seats);
+    if (seats == 1 || device->always_shares ||
+        (!header->fewest_seats && is_long(&loop->pace, steps)))
+        run_on_seats(device, &running, seats, steps);
+    else
+        run_timed(device, &running, seats, steps, !copied && seats < header->fewest_seats);
     return TINCT_OK;
 }

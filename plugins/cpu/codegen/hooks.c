@@ -53,6 +53,11 @@ static LLVMValueRef stack_is_full(lowering *l)
     return LLVMBuildICmp(l->b, LLVMIntULT, top, READ_WORKER(l, l->pointer, stack_limit), "");
 }
 
+static LLVMValueRef has_company(lowering *l)
+{
+    return LLVMBuildIsNotNull(l->b, READ_WORKER(l, l->i32, has_company), "");
+}
+
 static bool has_copy(const lowering *l, uint32_t copy)
 {
     return generator_of(l)->task->copies[copy].required;
@@ -70,6 +75,7 @@ lower_target cpu_target(const processor *cpu)
                           .report = report,
                           .stopped = stopped,
                           .stack_is_full = stack_is_full,
+                          .has_company = has_company,
                           .copy_of = copy_of,
                           .has_copy = has_copy,
                           .masked_from = cpu->masked_from,

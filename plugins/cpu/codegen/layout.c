@@ -55,11 +55,15 @@ static double usual_cost(const facts *known, const updates *plan, tinct_ref at)
     return is_rare ? 0 : inst_cost(known, at);
 }
 
-/* The same with atomics, each of which takes about 4 ns more. */
+/* The same with atomics, each of which takes about 4 ns more. One in a branch, whose result is
+ * used, is taken to be rare. */
 static double atomic_cost(const facts *known, const updates *plan, tinct_ref at)
 {
-    bool scatters = plan->of[at].copy != NO_COPY && plan->of[at].accumulator == NO_ACCUMULATOR;
-    return usual_cost(known, plan, at) + (scatters ? 20.0 * known->lanes : 0);
+    tinct_op op = known->function->body.items[at].op;
+    bool is_atomic =
+        (op == TINCT_OP_ATOMIC || op == TINCT_OP_CAS) && plan->of[at].accumulator == NO_ACCUMULATOR;
+    double lanes = !plan->of[at].deferred && known->of[at].depth ? 1 : known->lanes;
+    return usual_cost(known, plan, at) + (is_atomic ? 20 * lanes : 0);
 }
 
 static double full_cost(const facts *known, const updates *plan, tinct_ref at)
@@ -97,8 +101,9 @@ uint32_t estimate_cost(const facts *known)
 uint32_t fewest_seats(const facts *known, const updates *plan)
 {
     tinct_ref end = known->function->body.count;
-    return 1 + (uint32_t)(region_cost(known, plan, atomic_cost, 0, end) /
-                          (1 + region_cost(known, plan, usual_cost, 0, end)));
+    double usual = region_cost(known, plan, usual_cost, 0, end);
+    double atomic = region_cost(known, plan, atomic_cost, 0, end);
+    return atomic > usual ? 1 + (uint32_t)(atomic / (1 + usual)) : 0;
 }
 
 static wide padded(wide extent, uint32_t lanes)

@@ -68,22 +68,43 @@ static LLVMValueRef update_atomically(lowering *l, const tinct_inst *inst, LLVMV
     return LLVMBuildAtomicRMW(l->b, op, pointer, operand, ordering_of(inst->order), false);
 }
 
-LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
-                         const LLVMValueRef *operands, bool is_own)
+static LLVMValueRef update_plainly(lowering *l, const address *where, LLVMValueRef pointer,
+                                   const LLVMValueRef *operands)
 {
     const tinct_inst *inst = where->access;
-    if (inst->op == TINCT_OP_CAS)
-        return LLVMBuildExtractValue(
-            l->b, compare_and_swap(l, inst->order, pointer, operands[1], operands[0]), 0, "");
-    if (!is_own)
-        return update_atomically(l, inst, pointer, operands[0]);
     LLVMValueRef old = from_stored(l, inst->type, load_scalar(l, where, pointer));
-    store_scalar(l, where, pointer,
-                 to_stored(l, inst->type, combine(l, inst->update, inst->type, old, operands[0])));
+    LLVMValueRef updated =
+        inst->op == TINCT_OP_CAS
+            ? LLVMBuildSelect(l->b, LLVMBuildICmp(l->b, LLVMIntEQ, old, operands[1], ""),
+                              operands[0], old, "")
+            : combine(l, inst->update, inst->type, old, operands[0]);
+    store_scalar(l, where, pointer, to_stored(l, inst->type, updated));
     return old;
 }
 
-static LLVMValueRef update_each_lane(lowering *l, address where, bool is_own)
+static LLVMValueRef update_shared(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
+                                  const LLVMValueRef *operands)
+{
+    if (inst->op != TINCT_OP_CAS)
+        return update_atomically(l, inst, pointer, operands[0]);
+    return LLVMBuildExtractValue(
+        l->b, compare_and_swap(l, inst->order, pointer, operands[1], operands[0]), 0, "");
+}
+
+LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
+                         const LLVMValueRef *operands, ownership owner)
+{
+    const tinct_inst *inst = where->access;
+    if (owner == CELL_OWN)
+        return update_plainly(l, where, pointer, operands);
+    if (owner == CELL_SHARED || !l->target->has_company || inst->order != TINCT_ORDER_RELAXED)
+        return update_shared(l, inst, pointer, operands);
+    choice c = choose_if(l, l->target->has_company(l), scalar_type(l, inst->type));
+    end_way(l, &c, update_shared(l, inst, pointer, operands), c.other);
+    return end_choice(l, &c, update_plainly(l, where, pointer, operands));
+}
+
+static LLVMValueRef update_each_lane(lowering *l, address where, ownership owner)
 {
     const tinct_inst *inst = where.access;
     bool is_cas = inst->op == TINCT_OP_CAS;
@@ -95,11 +116,11 @@ static LLVMValueRef update_each_lane(lowering *l, address where, bool is_own)
     LLVMValueRef operands[] = {from_stored(l, inst->type, read_lane(l, data, loop.lane)),
                                read_lane(l, expected, loop.lane)};
     LLVMValueRef pointer = pointer_add(l, where.base, read_lane(l, places, loop.lane));
-    LLVMValueRef old = update_cell(l, &where, pointer, operands, is_own);
-    if (!is_own)
+    LLVMValueRef old = update_cell(l, &where, pointer, operands, owner);
+    if (owner != CELL_OWN)
         write_lane(l, data, loop.lane, to_stored(l, inst->type, old));
     end_lanes(l, &loop);
-    return is_own ? NULL : from_stored(l, inst->type, unspill(l, data));
+    return owner == CELL_OWN ? NULL : from_stored(l, inst->type, unspill(l, data));
 }
 
 static LLVMValueRef identity(lowering *l, const tinct_inst *inst)
@@ -138,23 +159,24 @@ static LLVMValueRef draw_together(lowering *l, const address *where)
         sums = LLVMBuildAdd(l->b, sums, earlier, "");
     }
     LLVMValueRef total = LLVMBuildExtractElement(l->b, sums, integer(l->i32, l->lanes - 1), "");
-    LLVMValueRef old = update_atomically(l, inst, first_pointer(l, where), total);
+    LLVMValueRef old =
+        update_cell(l, where, first_pointer(l, where), (LLVMValueRef[]){total, NULL}, CELL_EITHER);
     return LLVMBuildAdd(l->b, splat(l, old), LLVMBuildSub(l->b, sums, own, ""), "");
 }
 
 /* Applies an update whose result nobody reads. `total` is NULL, or all lanes' operands combined. */
-static void apply_at(lowering *l, address where, LLVMValueRef total, bool is_own)
+static void apply_at(lowering *l, address where, LLVMValueRef total, ownership owner)
 {
     const tinct_inst *inst = where.access;
     if (total) {
-        update_cell(l, &where, first_pointer(l, &where), (LLVMValueRef[]){total, NULL}, is_own);
-    } else if (is_own && where.shape == SHAPE_LINEAR) {
+        update_cell(l, &where, first_pointer(l, &where), (LLVMValueRef[]){total, NULL}, owner);
+    } else if (owner == CELL_OWN && where.shape == SHAPE_LINEAR) {
         LLVMValueRef old = from_stored(l, inst->type, load_lanes(l, where));
         LLVMValueRef updated =
             combine(l, inst->update, inst->type, old, vector_of(l, inst->args[2]));
         store_lanes(l, where, to_stored(l, inst->type, updated));
     } else {
-        update_each_lane(l, where, is_own);
+        update_each_lane(l, where, owner);
     }
 }
 
@@ -163,19 +185,19 @@ static void apply(lowering *l, tinct_ref at, LLVMValueRef total)
     address shared = address_of(l, &l->body[at]);
     uint32_t copy = l->updates->of[at].copy;
     if (copy == NO_COPY) {
-        apply_at(l, shared, total, false);
+        apply_at(l, shared, total, CELL_EITHER);
         return;
     }
     address own = shared;
     own.base = l->target->copy_of(l, copy);
     if (l->target->has_copy(l, copy)) {
-        apply_at(l, own, total, true);
+        apply_at(l, own, total, CELL_OWN);
         return;
     }
     choice c = choose_if(l, LLVMBuildIsNotNull(l->b, own.base, ""), NULL);
-    apply_at(l, own, total, true);
+    apply_at(l, own, total, CELL_OWN);
     end_way(l, &c, NULL, c.other);
-    apply_at(l, shared, total, false);
+    apply_at(l, shared, total, CELL_SHARED);
     end_choice(l, &c, NULL);
 }
 
@@ -217,12 +239,12 @@ LLVMValueRef lower_atomic(lowering *l, tinct_ref at)
     if (l->lanes == 1) {
         LLVMValueRef operands[] = {scalar_of(l, inst->args[inst->arg_count - 1]),
                                    scalar_of(l, inst->args[2])};
-        return update_cell(l, &where, first_pointer(l, &where), operands, false);
+        return update_cell(l, &where, first_pointer(l, &where), operands, CELL_EITHER);
     }
     bool is_count = inst->op == TINCT_OP_ATOMIC && inst->update == TINCT_OP_ADD &&
                     tinct_type_is_integer(inst->type);
     return is_count && where.shape == SHAPE_UNIFORM ? draw_together(l, &where)
-                                                    : update_each_lane(l, where, false);
+                                                    : update_each_lane(l, where, CELL_EITHER);
 }
 
 void begin_updates(lowering *l, const updates *plan)

@@ -78,19 +78,20 @@ static uint32_t kind_of(lowering *l, const waiting *update)
                                                                            : update->copy;
 }
 
-static void apply_kind(lowering *l, uint32_t kind, bool is_own)
+static void apply_kind(lowering *l, uint32_t kind, ownership owner)
 {
     lane_loop loop = begin_lanes(l);
     for (const waiting *each = l->batch->updates; each < l->batch->updates + l->batch->count;
          each++) {
         if (kind_of(l, each) != kind)
             continue;
-        LLVMValueRef base = is_own ? l->target->copy_of(l, each->copy) : each->where.base;
+        LLVMValueRef base =
+            owner == CELL_OWN ? l->target->copy_of(l, each->copy) : each->where.base;
         LLVMValueRef pointer = pointer_add(l, base, read_lane(l, each->places, loop.lane));
         LLVMValueRef operands[] = {
             from_stored(l, each->where.type, read_lane(l, each->operands, loop.lane)), NULL};
         update_cell(l, &each->where, pointer_add(l, pointer, integer(l->i64, each->shift)),
-                    operands, is_own);
+                    operands, owner);
     }
     end_lanes(l, &loop);
 }
@@ -98,13 +99,13 @@ static void apply_kind(lowering *l, uint32_t kind, bool is_own)
 static void apply_either_way(lowering *l, uint32_t kind)
 {
     if (kind >= MAX_COPIES) {
-        apply_kind(l, kind, kind != NO_COPY);
+        apply_kind(l, kind, kind == NO_COPY ? CELL_EITHER : CELL_OWN);
         return;
     }
     choice c = choose_if(l, LLVMBuildIsNotNull(l->b, l->target->copy_of(l, kind), ""), NULL);
-    apply_kind(l, kind, true);
+    apply_kind(l, kind, CELL_OWN);
     end_way(l, &c, NULL, c.other);
-    apply_kind(l, kind, false);
+    apply_kind(l, kind, CELL_SHARED);
     end_choice(l, &c, NULL);
 }
 

@@ -188,10 +188,13 @@ LLVMValueRef lower_atomic(lowering *l, tinct_ref at);
 LLVMValueRef update_by_retrying(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                                 LLVMValueRef operand);
 
+/* Whether other threads may update a cell meanwhile. */
+typedef enum ownership { CELL_OWN, CELL_SHARED, CELL_EITHER } ownership;
+
 /* Updates one cell, and gives its old value. `operands` has the expected value second, for `cas`.
  */
 LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
-                         const LLVMValueRef *operands, bool is_own);
+                         const LLVMValueRef *operands, ownership owner);
 
 /* batches.c */
 void add_to_batch(lowering *l, tinct_ref at);

@@ -41,6 +41,9 @@ typedef struct lower_target {
     LLVMValueRef (*atomic)(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                            LLVMValueRef operand);
 
+    /* Optional: an i1, whether other threads run this task too. If not, atomics can be plain. */
+    LLVMValueRef (*has_company)(lowering *l);
+
     /* For updates planned with copies: where this thread may apply them without atomics. That is a
      * null pointer if it may not, which cannot happen if it `has_copy` for certain. */
     LLVMValueRef (*copy_of)(lowering *l, uint32_t copy);
