@@ -90,6 +90,12 @@ static value builtin_attribute(evaluator *ev, value base, const char *name)
                                                         : find_in_namespace(ev, "ti.Matrix.", name);
 }
 
+/* Intrinsics trust their arguments, so they are only for the prelude and a host's own package. */
+static bool is_hidden(const evaluator *ev, const char *name)
+{
+    return *name == '_' && name[1] != '_' && !ev->compiler->host && !ev->frame->scope->is_prelude;
+}
+
 value find_attribute(evaluator *ev, value base, const char *name)
 {
     switch (base.kind) {
@@ -104,7 +110,8 @@ value find_attribute(evaluator *ev, value base, const char *name)
     case VALUE_DICT: return find_method(ev, "dict.", base, name);
     case VALUE_STRING: return find_method(ev, "str.", base, name);
     case VALUE_INTEGER: return find_method(ev, "int.", base, name);
-    case VALUE_NAMESPACE: return find_in_namespace(ev, base.text, name);
+    case VALUE_NAMESPACE:
+        return is_hidden(ev, name) ? ABSENT : find_in_namespace(ev, base.text, name);
     case VALUE_FUNCTION:
     case VALUE_METHOD: return derivative_attribute(ev, base, name);
     case VALUE_BUILTIN: return builtin_attribute(ev, base, name);

@@ -284,6 +284,8 @@ value declare_in_memory(evaluator *ev, value v)
 value choose_item(evaluator *ev, value tensor, value index)
 {
     const group *items = tensor.group;
+    if (!items->count)
+        fail_with(ev, ERROR_INDEX, "an empty vector has no element to index");
     value cell = items->storage ? choose_in_local(ev, items, index) : choose_cell(ev, items, index);
     if (cell.kind)
         return cell;

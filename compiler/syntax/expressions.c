@@ -364,11 +364,16 @@ node *parse_values(parser *p)
 }
 
 /* target: ["*"] factor */
+static node *parse_any_target(parser *p)
+{
+    return is_symbol(p->next, "*")
+               ? parse_operation(p, NODE_STARRED, OPERATOR_NONE, NULL, parse_factor)
+               : parse_factor(p);
+}
+
 node *parse_target(parser *p)
 {
-    node *target = is_symbol(p->next, "*")
-                       ? parse_operation(p, NODE_STARRED, OPERATOR_NONE, NULL, parse_factor)
-                       : parse_factor(p);
+    node *target = parse_any_target(p);
     require_target(p, target);
     return target;
 }
@@ -376,5 +381,7 @@ node *parse_target(parser *p)
 /* targets: commas(target) */
 node *parse_targets(parser *p)
 {
-    return parse_commas(p, parse_target);
+    node *targets = parse_commas(p, parse_any_target);
+    require_target(p, targets);
+    return targets;
 }

@@ -100,18 +100,28 @@ void add_node(const parser *p, node_list *list, node *item)
     TINCT_PUSH(p->arena, *list, item);
 }
 
+static void require_pattern(const parser *p, const node_list *targets)
+{
+    uint32_t stars = 0;
+    for (uint32_t i = 0; i < targets->count; i++) {
+        const node *target = targets->items[i];
+        bool starred = target->kind == NODE_STARRED;
+        if (starred && stars++)
+            raise_at(p->arena, target->at, "syntax error: only one target may be starred");
+        require_target(p, starred ? target->value : target);
+    }
+}
+
 void require_target(const parser *p, const node *target)
 {
     switch (target->kind) {
     case NODE_NAME:
     case NODE_ATTRIBUTE:
     case NODE_SUBSCRIPT: break;
-    case NODE_STARRED: require_target(p, target->value); break;
     case NODE_TUPLE:
-    case NODE_LIST:
-        for (uint32_t i = 0; i < target->items.count; i++)
-            require_target(p, target->items.items[i]);
-        break;
+    case NODE_LIST: require_pattern(p, &target->items); break;
+    case NODE_STARRED:
+        raise_at(p->arena, target->at, "syntax error: a starred target must be in a list or tuple");
     default: raise_at(p->arena, target->at, "syntax error: cannot assign to this expression");
     }
 }

@@ -24,7 +24,7 @@ set_tests_properties(fuzz_seeds PROPERTIES
     ENVIRONMENT TINCT=$<TARGET_FILE:tinct_cli> FIXTURES_SETUP fuzz_seeds)
 
 add_custom_target(fuzzers DEPENDS tinct_cli tinct-interp tinct-inert)
-foreach(name bundle cache_entry config ir npy source trace)
+foreach(name bundle cache_entry config ir npy source statement trace)
     add_executable(fuzz_${name} ${name}.c)
     set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${here})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_shared)

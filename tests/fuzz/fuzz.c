@@ -41,6 +41,16 @@ void use_module(tinct_module *module)
     }
 }
 
+void use_source(const char *source, size_t size)
+{
+    tinct_runtime *runtime = open_inert();
+    tinct_module *module;
+    if (accepted(tinct_module_load_source(runtime, INERT_FOLDER "/input.py", source, size, NULL,
+                                          &module)))
+        use_module(module);
+    tinct_runtime_destroy(runtime);
+}
+
 static char path[32];
 
 static FILE *start_file(void)

@@ -18,6 +18,9 @@ bool accepted(tinct_status status);
 /* Compiles each kernel that needs no argument for that, and reads each small field. */
 void use_module(tinct_module *module);
 
+/* Loads it on a runtime of its own, and uses it. */
+void use_source(const char *source, size_t size);
+
 /* The path of a file in memory with these contents, which the next call replaces. */
 const char *as_file(const void *data, size_t size);
 

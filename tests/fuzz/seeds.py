@@ -5,6 +5,7 @@ once found a fault are kept in found/.
 """
 
 import ast
+import builtins
 import io
 import json
 import re
@@ -12,6 +13,7 @@ import shutil
 import sys
 import tempfile
 import textwrap
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ ROOT = HERE.parent.parent
 sys.path.append(str(ROOT / "tests/bundle"))
 from archives import FIXTURES, read_records, tinct  # noqa: E402
 
+NAMES = "abcdfgijlmnpstvxyz"
 MODULES = [FIXTURES / "sample.py", ROOT / "tests/stress/module.py"]
 
 
@@ -31,6 +34,28 @@ def sources():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and "@ti.kernel" in node.value:
                 yield ("import tinct as ti\n" + textwrap.dedent(node.value)).encode()
+
+
+def statements():
+    """The short ones of the tests and the prelude, one for each set of names and kinds of syntax."""
+    found = {}
+    for source in [*sources(), *(path.read_bytes() for path in sorted(ROOT.glob("compiler/prelude/*.py")))]:
+        try:
+            nodes = ast.walk(ast.parse(source))
+        except SyntaxError:
+            continue
+        for node in nodes:
+            if isinstance(node, ast.stmt) and len(text := ast.unparse(Rename().visit(node))) < 120:
+                found.setdefault(frozenset(getattr(each, "attr", type(each)) for each in ast.walk(node)), text)
+    return (text.encode() for text in found.values())
+
+
+class Rename(ast.NodeTransformer):
+    """To the names that statement.c declares."""
+
+    def visit_Name(self, node):
+        known = node.id in ("ti", *NAMES) or hasattr(builtins, node.id)
+        return node if known else ast.Name(NAMES[zlib.crc32(node.id.encode()) % len(NAMES)])
 
 
 def irs():
@@ -74,6 +99,7 @@ def configs():
 
 SEEDS = {
     "source": sources,
+    "statement": statements,
     "ir": irs,
     "bundle": bundles,
     "trace": traces,

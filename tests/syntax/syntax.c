@@ -205,6 +205,11 @@ static void errors_name_the_cause_and_the_place(void **state)
     EXPECT_ERROR("if a:\n  b\n c", "m.py:3: this indentation matches no enclosing block");
     EXPECT_ERROR("if a:\n\tb\n        c", "mixes tabs and spaces");
     EXPECT_ERROR("f() = 1", "cannot assign");
+    EXPECT_ERROR("a = *b = 4,", "must be in a list or tuple");
+    EXPECT_ERROR("for *a in b: pass", "must be in a list or tuple");
+    EXPECT_ERROR("[a for *a in b]", "must be in a list or tuple");
+    EXPECT_ERROR("with a as *b: pass", "must be in a list or tuple");
+    EXPECT_ERROR("*a, *b = c", "only one target may be starred");
     EXPECT_ERROR("def f(a, a): pass", "two parameters are named `a`");
     EXPECT_ERROR("a = 017", "octal");
     EXPECT_ERROR("a = 1__0", "malformed");
