@@ -37,8 +37,8 @@ def sources():
 
 
 def statements():
-    """The short ones of the tests and the prelude, one for each set of names and kinds of syntax."""
-    found = {}
+    """The short ones of the tests and the prelude, each with an attribute or a kind of syntax that is new."""
+    seen = set()
     for source in [*sources(), *(path.read_bytes() for path in sorted(ROOT.glob("compiler/prelude/*.py")))]:
         try:
             nodes = ast.walk(ast.parse(source))
@@ -46,8 +46,10 @@ def statements():
             continue
         for node in nodes:
             if isinstance(node, ast.stmt) and len(text := ast.unparse(Rename().visit(node))) < 120:
-                found.setdefault(frozenset(getattr(each, "attr", type(each)) for each in ast.walk(node)), text)
-    return (text.encode() for text in found.values())
+                parts = {getattr(each, "attr", type(each)) for each in ast.walk(node)}
+                if not parts <= seen:
+                    seen |= parts
+                    yield text.encode()
 
 
 class Rename(ast.NodeTransformer):
