@@ -2,14 +2,19 @@
 #include "codegen.h"
 
 /* The lowering has vectorised already, and most of `default<O2>` would find nothing to do. */
-static const char PASSES[] =
-    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "early-cse<memssa>,loop-mssa(licm),simplifycfg)";
+#define TO_REGISTERS "sroa,early-cse<memssa>,simplifycfg"
+#define SIMPLIFY "instcombine<no-verify-fixpoint>,early-cse<memssa>,loop-mssa(licm),simplifycfg"
+static const char PASSES[] = TO_REGISTERS "," SIMPLIFY;
+
+/* Serial loops are left to LLVM, which vectorises the rounds whose checks must pass if that cannot
+ * change the result. It must widen the counters before `instcombine` narrows the offsets. */
+static const char SERIAL_PASSES[] =
+    TO_REGISTERS ",loop(indvars)," SIMPLIFY ",loop-vectorize," SIMPLIFY;
 
 /* In a task with more accesses and branches than this, other ops counting a sixteenth, LLVM's
  * optimising passes take more than linear time. */
 enum { HUGE_TASK = 3000 };
-static const char HUGE_PASSES[] = "function(sroa,early-cse,dce)";
+static const char HUGE_PASSES[] = "sroa,early-cse,dce";
 
 _Static_assert(TASK_COPIES == MAX_COPIES, "a task's header holds each of its copies");
 
@@ -98,6 +103,24 @@ static bool is_huge(const tinct_ir *ir)
     return false;
 }
 
+static bool has_scalar_loop(const tinct_ir *ir, const task_header *headers)
+{
+    for (uint32_t k = 0; k < ir->tasks.count; k++)
+        for (tinct_ref at = 0; headers[k].lanes <= 1 && at < ir->tasks.items[k].body.count; at++)
+            if (ir->tasks.items[k].body.items[at].op == TINCT_OP_FOR)
+                return true;
+    return false;
+}
+
+static const char *choose_passes(tinct_arena *arena, const tinct_ir *ir, const task_header *headers)
+{
+    const char *passes = is_huge(ir)                    ? HUGE_PASSES
+                         : has_scalar_loop(ir, headers) ? SERIAL_PASSES
+                                                        : PASSES;
+    return tinct_format(arena, "%sfunction(%s)", ir->functions.count ? "always-inline," : "",
+                        passes);
+}
+
 static bool has_only_integers(const tinct_ir *ir)
 {
     for (uint32_t k = 0; k < ir->tasks.count; k++)
@@ -123,9 +146,7 @@ static void generate(llvm_unit *unit, tinct_text *out)
     for (uint32_t k = 0; k < ir->tasks.count; k++)
         generate_task(l, &g, k, &tasks[k]);
     mark_functions(unit->module);
-    llvm_optimise(unit,
-                  tinct_format(unit->arena, "%s%s", ir->functions.count ? "always-inline," : "",
-                               is_huge(ir) ? HUGE_PASSES : PASSES));
+    llvm_optimise(unit, choose_passes(unit->arena, ir, tasks));
 
     if (!unit->job->format) {
         code_header header = {CODE_MAGIC,           settings->level, ir->frame_size,

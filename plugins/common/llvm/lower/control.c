@@ -126,14 +126,27 @@ static void lower_if(lowering *l, tinct_ref at)
     l->mask = fact_of(l, at)->leaks ? reload_mask(l) : outer;
 }
 
-static bool needs_poll(const lowering *l, tinct_ref at)
+/* How often a loop looks for a cancellation. A look in each round keeps LLVM from vectorising. */
+typedef enum polling { POLL_NEVER, POLL_EACH_STRIP, POLL_EACH_ROUND } polling;
+
+static polling choose_polling(const lowering *l, tinct_ref at)
 {
     const tinct_inst *inst = &l->body[at];
     wide trips = inst->op == TINCT_OP_FOR ? most_trips(l->known, inst) : SHORT_LOOP + 1;
     for (tinct_ref k = at + 1; k < inst->end && trips > SHORT_NEST; k++)
         if (l->body[k].op == TINCT_OP_LOOP || l->body[k].op == TINCT_OP_FOR)
-            return true;
-    return trips > SHORT_LOOP;
+            return POLL_EACH_ROUND;
+    if (trips <= SHORT_LOOP)
+        return POLL_NEVER;
+    return inst->op == TINCT_OP_FOR && l->lanes == 1 ? POLL_EACH_STRIP : POLL_EACH_ROUND;
+}
+
+static LLVMValueRef end_of_strip(lowering *l, const tinct_inst *loop, LLVMValueRef counter)
+{
+    LLVMValueRef first = load_slot(l, counter);
+    LLVMValueRef far =
+        call_simple(l, "llvm.sadd.sat", first, integer(LLVMTypeOf(first), SHORT_LOOP));
+    return combine(l, TINCT_OP_MIN, loop->type, far, scalar_of(l, loop->args[1]));
 }
 
 /* Leaves the loop unless some lane has another round to go. `counter` is NULL for a `loop`. */
@@ -171,9 +184,13 @@ static void lower_rounds(lowering *l, tinct_ref at, LLVMValueRef counter)
     LLVMValueRef outer = l->mask;
     LLVMValueRef outer_round = l->round;
     LLVMValueRef rounds = new_variable(l, integer(l->i32, 0));
+    LLVMBasicBlockRef strip = new_block(l, "strip");
     LLVMBasicBlockRef head = new_block(l, "loop");
+    polling poll = choose_polling(l, at);
     if (counter)
         test_loop(l, at, counter);
+    enter_block(l, strip);
+    LLVMValueRef end = poll == POLL_EACH_STRIP ? end_of_strip(l, &l->body[at], counter) : NULL;
     enter_block(l, head);
     if (f->masked || f->leaks)
         reload_mask(l);
@@ -191,10 +208,12 @@ static void lower_rounds(lowering *l, tinct_ref at, LLVMValueRef counter)
         set_mask(l, LLVMBuildOr(l->b, reload_mask(l), load_slot(l, l->loop->continued), ""));
     if (counter)
         count_up(l, counter);
-    if (needs_poll(l, at))
+    if (end)
+        leave_if(l, LLVMBuildICmp(l->b, LLVMIntSLT, load_slot(l, counter), end, ""), head, false);
+    if (poll != POLL_NEVER)
         leave_if_stopped(l);
     test_loop(l, at, counter);
-    LLVMBuildBr(l->b, head);
+    LLVMBuildBr(l->b, end ? strip : head);
 }
 
 static void lower_loop(lowering *l, tinct_ref at)

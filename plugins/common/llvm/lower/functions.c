@@ -63,8 +63,14 @@ static void lower_body(lowering *l, tinct_ref begin, tinct_ref end, LLVMValueRef
     l->mask = l->all_lanes;
 }
 
+/* Read in a loop, after a check, the launch's values could not be moved out of it. */
 void lower_serial_task(lowering *l)
 {
+    for (tinct_ref at = 0; at < l->known->function->body.count; at++) {
+        l->hoisted[at] = l->body[at].op == TINCT_OP_BUFFER || l->body[at].op == TINCT_OP_PARAM;
+        if (l->hoisted[at])
+            lower_inst(l, at);
+    }
     lower_body(l, 0, l->known->function->body.count, l->all_lanes);
 }
 
