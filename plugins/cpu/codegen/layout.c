@@ -6,22 +6,25 @@ enum {
     UNKNOWN_TRIPS = 64,
     MAX_COST = 1 << 24,
     MAX_LOCAL_BYTES = 64 << 10, /* for all lanes: hosts' threads may have small stacks */
+    CACHE_WAY = 1024,           /* strides that are multiples of this use at most four sets */
     /* In instructions. */
     LONG_FORMULA = 30,
     MAX_VERSIONED_BODY = 600,
     MAX_DOUBLED_BODY = 1500
 };
 
+/* An update is taken to be a plain one. On one cell, its lanes must first be folded together. */
 static double access_cost(const facts *known, const tinct_inst *inst)
 {
     const fact *offset = &known->of[inst->args[1]];
+    bool is_update = inst->op == TINCT_OP_ATOMIC;
     if (offset->shape == SHAPE_UNIFORM)
-        return 1;
+        return is_update && offset->level != LEVEL_TASK ? 12 : 1;
     bool is_near = known->of[inst - known->function->body.items].is_grouped;
     is_near |= offset->stride && offset->stride >= -8 && offset->stride <= 32;
-    if (inst->op == TINCT_OP_ATOMIC || !is_near)
+    if (!is_near || (is_update && offset->shape != SHAPE_LINEAR))
         return 2.0 * known->lanes;
-    return known->lanes / 4.0 * (offset->shape == SHAPE_LINEAR ? 1 : 2);
+    return known->lanes / 4.0 * (offset->shape == SHAPE_LINEAR && !is_update ? 1 : 2);
 }
 
 static double inst_cost(const facts *known, tinct_ref at)
@@ -141,7 +144,42 @@ typedef struct demand {
     uint32_t size;       /* the instructions that work on vectors */
     uint32_t accesses;
     bool has_loop;
+    bool stalls;   /* a step reads next to what the one before has just stored */
+    bool collides; /* the lanes' cells compete for a few sets of the cache */
 } demand;
+
+static bool is_row_access(const facts *known, const tinct_inst *inst, tinct_op op)
+{
+    return inst->op == op && known->of[inst->args[1]].shape == SHAPE_LINEAR;
+}
+
+static bool reads_behind(const facts *known, const tinct_inst *store)
+{
+    const tinct_inst *body = known->function->body.items;
+    offset_sum stored = sum_of(known, store->args[1]);
+    for (const tinct_inst *load = body; load < store; load++) {
+        if (!is_row_access(known, load, TINCT_OP_LOAD) ||
+            body[load->args[0]].index != body[store->args[0]].index)
+            continue;
+        offset_sum loaded = sum_of(known, load->args[1]);
+        int64_t behind = (int32_t)(stored.constant - loaded.constant);
+        int64_t stride = known->of[store->args[1]].stride;
+        if (have_same_terms(&stored, &loaded) && behind >= stride && behind < stride * known->lanes)
+            return true;
+    }
+    return false;
+}
+
+static void note_access(demand *found, const facts *known, const tinct_inst *access)
+{
+    const fact *own = &known->of[access - known->function->body.items];
+    const fact *offset = &known->of[access->args[1]];
+    found->accesses += offset->shape != SHAPE_UNIFORM;
+    found->collides |=
+        offset->stride && offset->stride % CACHE_WAY == 0 && !own->streams && !own->kept;
+    found->stalls |= known->function->body.count <= MAX_VERSIONED_BODY &&
+                     is_row_access(known, access, TINCT_OP_STORE) && reads_behind(known, access);
+}
 
 /* Where each value is last needed. One that a loop uses lives to that loop's end. */
 static tinct_ref *find_last_uses(tinct_arena *arena, const tinct_function *task)
@@ -176,8 +214,8 @@ static demand measure_demand(tinct_arena *arena, const facts *known)
     for (tinct_ref at = 0; at < task->body.count; at = next_live(known, at)) {
         const tinct_inst *inst = &task->body.items[at];
         found.has_loop |= inst->op == TINCT_OP_LOOP || inst->op == TINCT_OP_FOR;
-        found.accesses +=
-            tinct_op_is_access(inst->op) && known->of[inst->args[1]].shape != SHAPE_UNIFORM;
+        if (tinct_op_is_access(inst->op))
+            note_access(&found, known, inst);
         if (inst->op == TINCT_OP_LOCAL) {
             found.local_bytes += inst->count * tinct_type_size(inst->type);
         } else if (known->of[at].shape == SHAPE_VARYING && inst->op != TINCT_OP_GET) {
@@ -192,16 +230,20 @@ static demand measure_demand(tinct_arena *arena, const facts *known)
 }
 
 /* Vectors of two or four registers give a loop or a long formula independent chains, which hides
- * their latency and is worth some spills. Elsewhere they would only take longer to compile. */
+ * their latency and is worth some spills. They also make stalls rarer. Elsewhere they would only
+ * take longer to compile. */
 static uint32_t preferred_lanes(const processor *cpu, demand d, wide extent)
 {
     uint32_t lanes = cpu->vector_bytes / 4;
     uint32_t registers = d.live_bytes / 4;
     bool is_formula = d.size >= LONG_FORMULA && d.size >= 8 * d.accesses;
     uint32_t wider = lanes;
-    if (is_formula && !d.has_loop && d.size <= 5 * LONG_FORMULA && 3 * registers <= cpu->registers)
+    if (d.collides)
+        return lanes;
+    if ((is_formula || d.stalls) && !d.has_loop && d.size <= 5 * LONG_FORMULA &&
+        3 * registers <= cpu->registers)
         wider = 4 * lanes;
-    else if ((is_formula || d.has_loop) && d.size <= MAX_DOUBLED_BODY &&
+    else if ((is_formula || d.stalls || d.has_loop) && d.size <= MAX_DOUBLED_BODY &&
              2 * registers <= 3 * cpu->registers)
         wider = 2 * lanes;
     while (6 * padded(extent, wider) > 7 * padded(extent, lanes))
