@@ -1,11 +1,16 @@
 /*
+ * Steps that cover several rows.
+ *
  * A loop over the cells of small blocks starts by looking its block up. One step then takes all the
  * rows of a block: that opening runs once, and the rest is written out for each row, so that LLVM
  * also finds each neighbouring block once.
+ *
+ * A transpose touches a cache line for each lane. One step then goes down a band of rows, which
+ * uses those lines up.
  */
 #include "codegen.h"
 
-enum { MAX_ROWS = 16, MAX_UNROLLED = 4000 };
+enum { MAX_ROWS = 16, MAX_UNROLLED = 4000, BAND = 16, LINE = 64 };
 
 static bool is_same_in_each_row(const facts *known, tinct_ref at)
 {
@@ -68,11 +73,35 @@ static tinct_ref find_closing(const facts *known, tinct_ref opening)
     return closing;
 }
 
-block_plan plan_blocks(const facts *known)
+static bool runs_along(const fact *offset)
+{
+    return offset->stride && offset->stride > -LINE / 4 && offset->stride < LINE / 4;
+}
+
+static bool transposes(tinct_arena *arena, const facts *known)
+{
+    const facts *across = NULL;
+    for (tinct_ref at = 0; at < known->function->body.count; at = next_live(known, at)) {
+        const tinct_inst *inst = &known->function->body.items[at];
+        const fact *offset = tinct_op_is_access(inst->op) ? &known->of[inst->args[1]] : NULL;
+        if (!offset || offset->shape == SHAPE_UNIFORM || offset->level > LEVEL_ROW ||
+            (offset->stride && offset->stride < LINE))
+            continue;
+        across =
+            across ? across : find_facts(arena, known->function, known->lanes, known->axis - 1);
+        if (runs_along(&across->of[inst->args[1]]))
+            return true;
+    }
+    return false;
+}
+
+block_plan plan_blocks(tinct_arena *arena, const facts *known)
 {
     const block_plan none = {.rows = 1};
-    if (!known->axis || !is_one_vector(known))
+    if (!known->axis)
         return none;
+    if (!is_one_vector(known))
+        return transposes(arena, known) ? (block_plan){.rows = BAND} : none;
     const fact *low = &known->of[known->loop->args[2 * (size_t)known->axis - 2]];
     const fact *high = &known->of[known->loop->args[2 * (size_t)known->axis - 1]];
     wide rows = high->range.low - low->range.low;

@@ -65,7 +65,7 @@ static void generate_task(lowering *l, generator *g, uint32_t index, task_header
     updates *plan = plan_updates(l->arena, ir, known, true);
     windows found = plan_windows(l->arena, ir, known, plan);
     *header = describe(ir, known, plan, found.wholes);
-    g->blocks = plan_blocks(known);
+    g->blocks = plan_blocks(l->arena, known);
     header->step_cost *= g->blocks.rows;
     begin_named(l, "measure", index, (LLVMTypeRef[]){l->pointer, l->pointer}, 2, known);
     lower_measure(l, &found);

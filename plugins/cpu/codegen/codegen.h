@@ -59,7 +59,8 @@ uint32_t fewest_seats(const facts *known, const updates *plan); /* see task_head
 enum { SMALL_BUFFER = 512 << 10 };
 
 /* blocks.c */
-block_plan plan_blocks(const facts *known);
+/* With no opening, the rows are a band that a loop goes down. */
+block_plan plan_blocks(tinct_arena *arena, const facts *known);
 
 /* windows.c */
 

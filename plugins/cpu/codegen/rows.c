@@ -30,13 +30,26 @@ static LLVMValueRef as_i64(lowering *l, tinct_ref value)
     return convert(l, TINCT_I64, l->body[value].type, scalar_of(l, value));
 }
 
+static LLVMValueRef bound_of(lowering *l, uint32_t k, bool is_high)
+{
+    return as_i64(l, l->known->loop->args[2 * (size_t)k + is_high]);
+}
+
+static uint32_t points_per_step(const lowering *l, uint32_t k)
+{
+    return k + 1 == l->known->axis ? generator_of(l)->blocks.rows : 1;
+}
+
+/* The extent of the axis before the lanes' counts blocks of rows. */
 static axis axis_of(lowering *l, uint32_t k)
 {
-    LLVMValueRef low = as_i64(l, l->known->loop->args[2 * (size_t)k]);
-    LLVMValueRef high = as_i64(l, l->known->loop->args[2 * (size_t)k + 1]);
-    if (k + 1 == l->known->axis && generator_of(l)->blocks.rows > 1)
-        return (axis){low, number(l, 1)};
-    return (axis){low, LLVMBuildSub(l->b, combine(l, TINCT_OP_MAX, TINCT_I64, low, high), low, "")};
+    LLVMValueRef low = bound_of(l, k, false);
+    LLVMValueRef high = combine(l, TINCT_OP_MAX, TINCT_I64, low, bound_of(l, k, true));
+    LLVMValueRef extent = LLVMBuildSub(l->b, high, low, "");
+    LLVMValueRef each = number(l, points_per_step(l, k));
+    LLVMValueRef has_rest = LLVMBuildIsNotNull(l->b, LLVMBuildURem(l->b, extent, each, ""), "");
+    return (axis){low, LLVMBuildAdd(l->b, LLVMBuildUDiv(l->b, extent, each, ""),
+                                    LLVMBuildZExt(l->b, has_rest, l->i64, ""), "")};
 }
 
 /* A window may depend on a load that is safe only if the loop runs. */
@@ -75,8 +88,10 @@ static void set_outer_indices(lowering *l, LLVMValueRef rest)
             continue;
         axis a = axis_of(l, k);
         LLVMValueRef extent = combine(l, TINCT_OP_MAX, TINCT_U64, a.extent, number(l, 1));
-        l->indices[k] = LLVMBuildAdd(
-            l->b, a.low, k == outermost ? rest : LLVMBuildURem(l->b, rest, extent, ""), "");
+        bool is_last = k == outermost && points_per_step(l, k) == 1;
+        LLVMValueRef along = is_last ? rest : LLVMBuildURem(l->b, rest, extent, "");
+        along = LLVMBuildMul(l->b, along, number(l, points_per_step(l, k)), "");
+        l->indices[k] = LLVMBuildAdd(l->b, a.low, along, "");
         rest = LLVMBuildUDiv(l->b, rest, extent, "");
     }
 }
@@ -159,6 +174,21 @@ static void find_interior(lowering *l, row *r, const facts *interior)
         narrow_interior(l, r, &interior->constraints.items[k]);
 }
 
+static void go_down_band(lowering *l, const facts *known, LLVMValueRef mask)
+{
+    uint32_t k = known->axis - 1;
+    LLVMValueRef top = l->indices[k];
+    LLVMValueRef height = combine(l, TINCT_OP_MIN, TINCT_U64, number(l, points_per_step(l, k)),
+                                  LLVMBuildSub(l->b, bound_of(l, k, true), top, ""));
+    LLVMValueRef done = new_variable(l, number(l, 0));
+    LLVMBasicBlockRef head = new_block(l, "band");
+    enter_block(l, head);
+    l->indices[k] = LLVMBuildAdd(l->b, top, load_slot(l, done), "");
+    lower_iteration(l, known, mask);
+    LLVMBuildStore(l->b, LLVMBuildAdd(l->b, load_slot(l, done), number(l, 1), ""), done);
+    leave_if(l, LLVMBuildICmp(l->b, LLVMIntULT, load_slot(l, done), height, ""), head, false);
+}
+
 /* Runs the body at a row's `position`, which it then moves on. */
 static LLVMValueRef take_step(lowering *l, const row *r, LLVMValueRef position, const facts *known,
                               LLVMValueRef mask)
@@ -166,8 +196,10 @@ static LLVMValueRef take_step(lowering *l, const row *r, LLVMValueRef position, 
     block_plan blocks = generator_of(l)->blocks;
     LLVMValueRef here = is_one_vector(known) ? number(l, 0) : load_slot(l, position);
     l->indices[known->axis] = LLVMBuildAdd(l->b, r->start, here, "");
-    if (blocks.rows > 1)
+    if (blocks.opening)
         lower_block(l, known, mask, blocks);
+    else if (blocks.rows > 1)
+        go_down_band(l, known, mask);
     else
         lower_iteration(l, known, mask);
     LLVMValueRef next = LLVMBuildAdd(l->b, here, number(l, l->lanes), "");
