@@ -8,11 +8,12 @@ foreach(name launch scalar effects scatter run format module)
 endforeach()
 file(CONFIGURE OUTPUT texts.c CONTENT "${texts}")
 
-tinct_add_plugin(cc body.c code.c compile.c facts.c launch.c memory.c module.c names.c plugin.c
-    team.c toolchain.c unit.c values.c ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
+tinct_add_plugin(cc body.c code.c compile.c lanes.c launch.c memory.c module.c names.c plugin.c
+    rows.c stages.c strips.c team.c toolchain.c unit.c values.c version.c
+    ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
 target_compile_definitions(tinct-cc PRIVATE CC_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 target_include_directories(tinct-cc PRIVATE ${XXHASH_INCLUDE_DIRS})
-target_link_libraries(tinct-cc PRIVATE Tinct::cache Tinct::runtime)
+target_link_libraries(tinct-cc PRIVATE Tinct::analysis Tinct::cache Tinct::runtime)
 
 find_package(OpenMP QUIET COMPONENTS C)
 if(OpenMP_C_FOUND)

@@ -1,20 +1,32 @@
 /* The statements of a task or a function. A fault or a cancellation jumps to `finish`. */
-#include <inttypes.h>
-
 #include "emit.h"
+
+static void write_line(emitter *e, const char *format, va_list args)
+{
+    for (int k = 0; k < e->depth; k++)
+        tinct_append(e->out, "    ", 4);
+    tinct_appendv(e->out, format, args);
+    tinct_append(e->out, "\n", 1);
+}
 
 void emit_line(emitter *e, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    for (int k = 0; k < e->depth; k++)
-        tinct_append(e->out, "    ", 4);
-    tinct_appendv(e->out, format, args);
-    tinct_append(e->out, "\n", 1);
+    write_line(e, format, args);
     va_end(args);
 }
 
-static void close_block(emitter *e)
+void open_block(emitter *e, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    write_line(e, format, args);
+    va_end(args);
+    e->depth++;
+}
+
+void close_block(emitter *e)
 {
     e->depth--;
     emit_line(e, "}");
@@ -35,8 +47,7 @@ static const char *bits_of_operands(const emitter *e, const tinct_inst *inst, ui
     tinct_text text = {.arena = e->arena};
     for (uint32_t k = first; k < inst->arg_count; k++)
         tinct_appendf(&text, "%stk_bits_%s(%s)", k == first ? "(const uint64_t[]){" : ", ",
-                      tinct_type_name(e->function->body.items[inst->args[k]].type),
-                      c_value(e, inst->args[k]));
+                      tinct_type_name(e->code.body[inst->args[k]].type), c_value(e, inst->args[k]));
     tinct_appendf(&text, "}, %u", inst->arg_count - first);
     return text.chars;
 }
@@ -63,7 +74,7 @@ static void emit_foreign_call(emitter *e, tinct_ref ref, const tinct_inst *inst)
         tinct_appendf(&values, "%s%s", k > 1 ? ", " : "", c_value(e, inst->args[k]));
     }
     emit_line(e, "%s((%s (*)(%s))(uintptr_t)%s)(%s);",
-              e->facts[ref].used
+              e->code.notes[ref].used
                   ? tinct_format(e->arena, "const %s v%u = ", c_type(inst->type), ref)
                   : "",
               c_type(inst->type), types.size ? types.chars : "void", c_value(e, inst->args[0]),
@@ -79,7 +90,7 @@ static void emit_call(emitter *e, tinct_ref ref, const tinct_inst *inst)
     emit_finish_if(e, tinct_format(e->arena, "!tk_enter(worker, %u, %zu)", inst->site,
                                    e->frames[inst->index]));
     tinct_text call = {.arena = e->arena};
-    if (e->facts[ref].used)
+    if (e->code.notes[ref].used)
         tinct_appendf(&call, "const %s v%u = ", c_type(inst->type), ref);
     tinct_appendf(&call, "%s_function%u(worker", e->name, inst->index);
     for (uint32_t k = 0; k < inst->arg_count; k++)
@@ -89,75 +100,30 @@ static void emit_call(emitter *e, tinct_ref ref, const tinct_inst *inst)
     emit_finish_if(e, "tk_stopped(launch)");
 }
 
-static void emit_plan(emitter *e, const tinct_inst *parallel)
-{
-    tinct_text bounds = {.arena = e->arena};
-    for (uint32_t k = 0; k < parallel->arg_count; k += 2)
-        tinct_appendf(&bounds, "%s{%s, %s}", k ? ", " : "", c_value(e, parallel->args[k]),
-                      c_value(e, parallel->args[k + 1]));
-    const char *scratch = "0";
-    for (tinct_ref at = 0; at < e->parallel; at++) {
-        const tinct_inst *inst = &e->function->body.items[at];
-        if (inst->op == TINCT_OP_SCRATCH && e->facts[at].used)
-            scratch = tinct_format(e->arena, "(uint64_t)%s", c_value(e, inst->args[0]));
-    }
-    emit_line(e, "if (worker->planning) {");
-    emit_line(e, "    worker->job->plan = (tk_plan){.axes = %u, .bounds = {%s},",
-              parallel->arg_count / 2, bounds.chars);
-    emit_line(e, "        .cost = %" PRIu64 ", .scratch = %s, .threads = %u, .block = %u};",
-              e->facts[e->parallel].cost, scratch, parallel->threads, parallel->block);
-    emit_line(e, "    return;");
-    emit_line(e, "}");
-}
-
-static void open_parallel(emitter *e, const tinct_inst *inst)
-{
-    emit_plan(e, inst);
-    declare_reductions(e);
-    emit_line(e, "while (tk_next_row(worker)) {");
-    e->depth++;
-    for (uint32_t axis = 0; axis < inst->arg_count / 2; axis++) {
-        const char *type = c_type(e->function->body.items[inst->args[2 * axis]].type);
-        if (2 * axis + 2 < inst->arg_count) {
-            emit_line(e, "TK_UNUSED const %s i%u = (%s)worker->at[%u];", type, axis, type, axis);
-        } else {
-            emit_line(e, "const %s end = (%s)worker->row_end;", type, type);
-            emit_line(e, "for (%s i%u = (%s)worker->at[%u]; i%u < end; i%u++) {", type, axis, type,
-                      axis, axis, axis);
-        }
-    }
-}
-
 static void open_region(emitter *e, tinct_ref ref, const tinct_inst *inst)
 {
-    switch (inst->op) {
-    case TINCT_OP_IF: emit_line(e, "if (%s) {", c_value(e, inst->args[0])); break;
-    case TINCT_OP_LOOP: emit_line(e, "for (;;) {"); break;
-    case TINCT_OP_FOR:
-        emit_line(e, "for (%s v%u = %s; v%u < %s; v%u++) {", c_type(inst->type), ref,
-                  c_value(e, inst->args[0]), ref, c_value(e, inst->args[1]), ref);
-        break;
-    default: open_parallel(e, inst); break;
-    }
-    e->depth++;
-    if (e->facts[ref].polls)
+    if (inst->op == TINCT_OP_IF)
+        open_block(e, "if (%s) {", c_value(e, inst->args[0]));
+    else if (inst->op == TINCT_OP_LOOP)
+        open_block(e, "for (;;) {");
+    else
+        open_block(e, "for (%s v%u = %s; v%u < %s; v%u++) {", c_type(inst->type), ref,
+                   c_value(e, inst->args[0]), ref, c_value(e, inst->args[1]), ref);
+    if (e->code.notes[ref].polls)
         emit_finish_if(e, "tk_stopped(launch)");
 }
 
-static void close_region(emitter *e, tinct_ref ref)
+void emit_skip_label(emitter *e)
 {
-    if (e->parallel != TINCT_NO_REF && e->function->body.items[e->parallel].end == ref) {
-        if (e->skips)
-            emit_line(e, "next:;");
-        close_block(e);
-    }
-    close_block(e);
+    if (e->skips)
+        emit_line(e, "next%u:;", e->label++);
+    e->skips = false;
 }
 
 static void emit_return(emitter *e, const tinct_inst *inst)
 {
-    if (e->parallel != TINCT_NO_REF) {
-        emit_line(e, "goto next;");
+    if (e->code.parallel != TINCT_NO_REF) {
+        emit_line(e, "goto next%u;", e->label);
         e->skips = true;
     } else if (inst->arg_count) {
         emit_line(e, "return %s;", c_value(e, inst->args[0]));
@@ -166,8 +132,9 @@ static void emit_return(emitter *e, const tinct_inst *inst)
     }
 }
 
-static void emit_inst(emitter *e, tinct_ref ref, const tinct_inst *inst)
+void emit_inst(emitter *e, tinct_ref ref)
 {
+    const tinct_inst *inst = &e->code.body[ref];
     const char *type = c_type(inst->type);
     switch (inst->op) {
     case TINCT_OP_CONST:
@@ -193,14 +160,13 @@ static void emit_inst(emitter *e, tinct_ref ref, const tinct_inst *inst)
     case TINCT_OP_FENCE: emit_access(e, ref); break;
     case TINCT_OP_IF:
     case TINCT_OP_LOOP:
-    case TINCT_OP_FOR:
-    case TINCT_OP_PARALLEL: open_region(e, ref, inst); break;
+    case TINCT_OP_FOR: open_region(e, ref, inst); break;
     case TINCT_OP_ELSE:
         e->depth--;
         emit_line(e, "} else {");
         e->depth++;
         break;
-    case TINCT_OP_END: close_region(e, ref); break;
+    case TINCT_OP_END: close_block(e); break;
     case TINCT_OP_BREAK:
     case TINCT_OP_CONTINUE: emit_line(e, "%s;", tinct_ops[inst->op].name); break;
     case TINCT_OP_RETURN: emit_return(e, inst); break;
@@ -219,41 +185,52 @@ static void emit_inst(emitter *e, tinct_ref ref, const tinct_inst *inst)
     }
 }
 
+void emit_insts(emitter *e, tinct_ref begin, tinct_ref end)
+{
+    for (tinct_ref at = begin; at < end; at++)
+        if (e->code.notes[at].needed)
+            emit_inst(e, at);
+}
+
 /* These are copied first, or the C compiler would read them again after every store. */
-static void declare_inputs(emitter *e)
+static void declare_inputs(emitter *e, const tinct_function *function, bool is_alone)
 {
     bool *declared = TINCT_NEW(e->arena, bool, e->ir->params.count);
     emit_line(e, "TK_UNUSED tk_launch *const launch = worker->launch;");
     emit_line(e, "TK_UNUSED unsigned char *const frame = launch->frame;");
-    emit_line(e, "TK_UNUSED const bool alone = %s;",
-              e->is_task && e->parallel == TINCT_NO_REF ? "true" : "worker->alone");
-    for (tinct_ref at = 0; at < e->function->body.count; at++) {
-        const tinct_inst *inst = &e->function->body.items[at];
-        if ((inst->op != TINCT_OP_PARAM && inst->op != TINCT_OP_BUFFER) || !e->facts[at].used ||
-            declared[inst->index])
+    emit_line(e, "TK_UNUSED const bool alone = %s;", is_alone ? "true" : "worker->alone");
+    for (tinct_ref at = 0; at < function->body.count; at++) {
+        const tinct_inst *inst = &function->body.items[at];
+        if ((inst->op != TINCT_OP_PARAM && inst->op != TINCT_OP_BUFFER) || declared[inst->index])
             continue;
         uint32_t k = inst->index;
         declared[k] = true;
         if (inst->op == TINCT_OP_PARAM)
-            emit_line(e, "const %s param%u = tk_%s_from_bits(launch->params[%u].bits);",
+            emit_line(e, "TK_UNUSED const %s param%u = tk_%s_from_bits(launch->params[%u].bits);",
                       c_type(inst->type), k, tinct_type_name(inst->type), k);
         else
             emit_line(e, "TK_UNUSED unsigned char *const param%u = tk_buffer(launch, %u);", k, k);
     }
 }
 
-void emit_body(emitter *e)
+static void emit_serial(emitter *e, const tinct_function *function)
 {
-    emit_line(e, "{");
-    e->depth++;
-    declare_inputs(e);
-    for (tinct_ref at = 0; at < e->function->body.count; at++)
-        if (is_needed(&e->function->body.items[at], &e->facts[at]))
-            emit_inst(e, at, &e->function->body.items[at]);
+    e->code = make_version(e->arena, e->ir, find_facts(e->arena, function, 1, 0), NULL);
+    emit_insts(e, 0, e->code.count);
     if (e->finishes)
-        tinct_appendf(e->out, "finish:;\n");
-    apply_reductions(e);
-    if (e->function->result)
+        emit_line(e, "finish:;");
+    if (function->result)
         emit_line(e, "return 0;");
+}
+
+void emit_body(emitter *e, const tinct_function *function, bool is_task)
+{
+    bool is_parallel = tinct_ir_parallel(function) != TINCT_NO_REF;
+    open_block(e, "{");
+    declare_inputs(e, function, is_task && !is_parallel);
+    if (is_parallel)
+        emit_parallel_task(e, function);
+    else
+        emit_serial(e, function);
     close_block(e);
 }

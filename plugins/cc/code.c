@@ -30,9 +30,9 @@ static size_t native_level(void)
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
         !__builtin_cpu_supports("bmi2"))
         return 1;
-    bool wide = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512cd");
-    return wide ? 3 : 2;
+    bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512cd");
+    return avx512 ? 3 : 2;
 }
 #else
 static const char *const targets[] = {CC_PROCESSOR};
@@ -51,10 +51,10 @@ const char *native_target(void)
 
 static size_t level_of(const char *target)
 {
-    size_t level = 0;
-    while (level < TINCT_COUNT(targets) && strcmp(target, targets[level]) != 0)
-        level++;
-    return level;
+    size_t number = 0;
+    while (number < TINCT_COUNT(targets) && strcmp(target, targets[number]) != 0)
+        number++;
+    return number;
 }
 
 void check_target(tinct_arena *arena, const char *target)

@@ -29,10 +29,12 @@ static tinct_status configure(tinct_device *device, const char *config, tinct_er
 {
     int64_t threads = 0;
     device->tools = default_toolchain();
-    const tinct_setting settings[] = {{"compiler", .string = &device->tools.compiler},
-                                      {"compile", .strings = &device->tools.compile},
-                                      {"link", .strings = &device->tools.link},
-                                      {"threads", .integer = &threads, .most = MOST_THREADS}};
+    const tinct_setting settings[] = {
+        {"compiler", .string = &device->tools.compiler},
+        {"compile", .strings = &device->tools.compile},
+        {"link", .strings = &device->tools.link},
+        {"threads", .integer = &threads, .most = MOST_THREADS},
+        {"always_use_threads", .flag = &device->launch.always_shares}};
     tinct_status status =
         tinct_settings_read(&device->arena, "cc", config, settings, TINCT_COUNT(settings), error);
     device->launch.threads = threads ? (uint32_t)threads : team_default_size();

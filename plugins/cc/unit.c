@@ -41,12 +41,8 @@ static void emit_signature(const emitter *e, uint32_t index)
 
 static void emit_definition(emitter e, const tinct_function *function, bool is_task)
 {
-    e.function = function;
-    e.facts = find_facts(e.arena, e.ir, function);
-    e.parallel = tinct_ir_parallel(function);
-    e.is_task = is_task;
     tinct_appendf(e.out, "\n");
-    emit_body(&e);
+    emit_body(&e, function, is_task);
     tinct_appendf(e.out, "\n");
 }
 

@@ -73,7 +73,9 @@ const char *c_literal(tinct_arena *arena, tinct_type type, uint64_t bits)
 
 const char *c_value(const emitter *e, tinct_ref ref)
 {
-    const tinct_inst *inst = &e->function->body.items[ref];
+    const tinct_inst *inst = &e->code.body[ref];
+    if (e->places && !e->places[ref].by_lane && e->code.known->of[ref].shape == SHAPE_LINEAR)
+        return tinct_format(e->arena, "own%u", ref);
     switch (inst->op) {
     case TINCT_OP_CONST: return c_literal(e->arena, inst->type, inst->bits);
     case TINCT_OP_INDEX: return tinct_format(e->arena, "i%u", inst->index);
@@ -115,9 +117,10 @@ static const char *widen_half(tinct_arena *arena, const char *value)
 /* A double has over twice the digits of an f16, so rounding twice is as good as rounding once. */
 static const char *half_operation(tinct_arena *arena, tinct_op op, const char *a, const char *b)
 {
-    const char *wide =
+    const char *result =
         c_operation(arena, op, TINCT_F64, widen_half(arena, a), widen_half(arena, b));
-    return tinct_ops[op].result == 'B' ? wide : tinct_format(arena, "tk_f16_from_f64(%s)", wide);
+    return tinct_ops[op].result == 'B' ? result
+                                       : tinct_format(arena, "tk_f16_from_f64(%s)", result);
 }
 
 const char *c_operation(tinct_arena *arena, tinct_op op, tinct_type type, const char *a,
@@ -153,17 +156,16 @@ static const char *cast(tinct_arena *arena, tinct_type to, tinct_type from, cons
 
 static const char *fused(const emitter *e, const tinct_inst *inst, int product)
 {
-    const tinct_ref *factors = e->function->body.items[inst->args[product]].args;
     bool subtracts = inst->op == TINCT_OP_SUB;
     return tinct_format(e->arena, "tk_fma_%s(%s%s, %s, %s%s)", tinct_type_name(inst->type),
-                        subtracts && product ? "-" : "", c_value(e, factors[0]),
-                        c_value(e, factors[1]), subtracts && !product ? "-" : "",
-                        c_value(e, inst->args[!product]));
+                        subtracts && product ? "-" : "", c_value(e, inst->args[0]),
+                        c_value(e, inst->args[1]), subtracts && !product ? "-" : "",
+                        c_value(e, inst->args[2]));
 }
 
 const char *c_expression(const emitter *e, tinct_ref ref)
 {
-    const tinct_inst *body = e->function->body.items;
+    const tinct_inst *body = e->code.body;
     const tinct_inst *inst = &body[ref];
     if (!inst->arg_count)
         return inst->op == TINCT_OP_SEED ? "(int64_t)launch->seed" : "(int64_t)launch->counter";
@@ -181,9 +183,9 @@ const char *c_expression(const emitter *e, tinct_ref ref)
                       tinct_type_name(first->type));
     default: break;
     }
-    if (e->facts[ref].fused)
-        return fused(e, inst, e->facts[ref].fused - 1);
-    if (e->facts[ref].exact)
+    if (e->code.notes[ref].fused)
+        return fused(e, inst, e->code.notes[ref].fused - 1);
+    if (e->code.notes[ref].exact)
         return expand(e->arena, patterns[inst->op].real, inst->type, a, b);
     return c_operation(e->arena, inst->op, first->type, a, b);
 }

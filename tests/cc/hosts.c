@@ -250,7 +250,7 @@ static void it_writes_c_and_assembly(void **state)
     harness h = {0};
     assert_int_equal(open_cc(&h, "{}"), TINCT_OK);
     assert_int_equal(compile_cc(&h, SUM, "c", NULL), TINCT_OK);
-    assert_non_null(strstr(h.output.chars, "for (int64_t i0 = "));
+    assert_non_null(strstr(h.output.chars, "for (int lane = 0; "));
     assert_int_equal(compile_cc(&h, SUM, "asm", NULL), TINCT_OK);
     assert_non_null(strstr(h.output.chars, "tinct_cc_kernel:"));
     assert_int_equal(compile_cc(&h, SUM, "llvm", NULL), TINCT_ERROR_UNSUPPORTED);

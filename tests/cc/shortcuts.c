@@ -6,7 +6,8 @@
 
 /* Warnings are errors, and undefined behaviour traps. */
 static const char STRICT[] =
-    "{\"threads\": 4, \"compile\": [\"cc\", \"-std=c11\", \"-Wall\", \"-Wextra\", \"-pedantic\", "
+    "{\"threads\": 4, \"always_use_threads\": true, \"compile\": [\"cc\", \"-std=c11\", \"-Wall\", "
+    "\"-Wextra\", \"-pedantic\", "
     "\"-Werror\", \"-fsanitize=undefined\", \"-fsanitize-undefined-trap-on-error\", \"-fPIC\", "
     "\"-c\", \"{input}\", \"-o\", \"{output}\"]}";
 

@@ -72,9 +72,10 @@ static const char *config_of(tester *t, int setup)
     return tinct_format(
         &t->arena,
         "{\"cache\": {\"enabled\": false}, \"cpu\": {\"lanes\": %d, \"threads\": %d, "
-        "\"target\": \"%s\", \"always_use_threads\": true}, \"interp\": {\"check_tags\": true}}",
+        "\"target\": \"%s\", \"always_use_threads\": true}, \"interp\": {\"check_tags\": true}, "
+        "\"cc\": {\"threads\": %d, \"always_use_threads\": true}}",
         lane_widths[setup / THREAD_COUNTS], 1 + setup % THREAD_COUNTS,
-        targets[(setup + setup / THREAD_COUNTS) % 3]);
+        targets[(setup + setup / THREAD_COUNTS) % 3], 1 + setup % THREAD_COUNTS);
 }
 
 static tinct_runtime *opened(tester *t, tinct_runtime **runtime, const char *backend, int setup)

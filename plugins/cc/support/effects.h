@@ -103,28 +103,75 @@ TK_SHARED bool tk_enter(tk_worker *worker, uint32_t site, size_t frame)
     return false;
 }
 
-/* Moves the worker to its next run of points along the last axis, if there is one. */
-TK_SHARED bool tk_next_row(tk_worker *worker)
+/* Moves the worker to the start of a chunk, if one is left. */
+TK_SHARED bool tk_next_chunk(tk_worker *worker)
 {
     tk_job *job = worker->job;
-    if (worker->next == worker->end) {
-        uint64_t first = atomic_fetch_add_explicit(&job->next, job->chunk, memory_order_relaxed);
-        if (first >= job->points || tk_stopped(worker->launch))
-            return false;
-        worker->next = first;
-        worker->end = job->points - first < job->chunk ? job->points : first + job->chunk;
-    }
-    uint64_t rest = worker->next;
+    uint64_t rest = atomic_fetch_add_explicit(&job->next, job->chunk, memory_order_relaxed);
+    if (rest >= job->points || tk_stopped(worker->launch))
+        return false;
+    worker->left = job->points - rest < job->chunk ? job->points - rest : job->chunk;
     for (uint32_t axis = job->plan.axes; axis--;) {
         const int64_t *bounds = job->plan.bounds[axis];
         uint64_t extent = (uint64_t)bounds[1] - (uint64_t)bounds[0];
         worker->at[axis] = (int64_t)((uint64_t)bounds[0] + rest % extent);
         rest /= extent;
     }
-    uint32_t last = job->plan.axes - 1;
-    uint64_t length = (uint64_t)job->plan.bounds[last][1] - (uint64_t)worker->at[last];
-    length = length < worker->end - worker->next ? length : worker->end - worker->next;
-    worker->row_end = worker->at[last] + (int64_t)length;
-    worker->next += length;
     return true;
+}
+
+/* Moves the worker to its next run of points along the last axis, if there is one. */
+TK_SHARED bool tk_next_row(tk_worker *worker)
+{
+    const tk_plan *plan = &worker->job->plan;
+    uint32_t last = plan->axes - 1;
+    if (worker->left) {
+        uint32_t axis = last;
+        do
+            worker->at[axis] = plan->bounds[axis][0];
+        while (axis-- && ++worker->at[axis] == plan->bounds[axis][1]);
+    } else if (!tk_next_chunk(worker)) {
+        return false;
+    }
+    uint64_t length = (uint64_t)plan->bounds[last][1] - (uint64_t)worker->at[last];
+    length = length < worker->left ? length : worker->left;
+    worker->row_end = worker->at[last] + (int64_t)length;
+    worker->left -= length;
+    return true;
+}
+
+/* The interior of a row, counted from the row's first point. */
+typedef struct tk_span {
+    int64_t begin, end;
+} tk_span;
+
+/* Narrows it to the points t at which slack + slope * t is not negative. */
+TK_INLINE void tk_require(tk_span *span, int64_t slack, int64_t slope)
+{
+    int64_t begin = slope > 0 ? -tk_div_i64(slack, slope) : 0;
+    int64_t end = slope < 0 ? tk_div_i64(slack, -slope) + 1 : slope || slack >= 0 ? INT64_MAX : 0;
+    span->begin = begin > span->begin ? begin : span->begin;
+    span->end = end < span->end ? end : span->end;
+}
+
+/* Where an index is so large that the sums for tk_require could overflow, there is no interior. */
+TK_INLINE int64_t tk_modest(tk_span *span, bool is_signed, int64_t value)
+{
+    const int64_t most = INT64_C(1) << 40;
+    if (value < most && value >= (is_signed ? -most : 0))
+        return value;
+    return span->end = 0;
+}
+
+/* Whether `at` is a multiple of `fewest`, and that many points from it are in the interior. */
+TK_INLINE bool tk_starts_strip(tk_span span, int64_t at, int64_t first, int fewest)
+{
+    return at % fewest == 0 && at - first >= span.begin && at - first + fewest <= span.end;
+}
+
+/* How many points from `at` make the next strip, which never crosses a multiple of `most`. */
+TK_INLINE int tk_lanes(int64_t at, int64_t end, int most)
+{
+    int lanes = most - (int)((uint64_t)at % (uint64_t)most);
+    return end - at < lanes ? (int)(end - at) : lanes;
 }

@@ -21,6 +21,7 @@ typedef struct tk_launch {
     unsigned char *frame;
     uint64_t seed, counter;
     uint32_t threads;
+    bool always_shares; /* even loops that would be faster on one thread */
 
     void *user;
     void (*print)(void *user, uint32_t site, const uint64_t *values, uint32_t count);
@@ -37,8 +38,10 @@ typedef struct tk_launch {
 typedef struct tk_plan {
     uint32_t axes;
     int64_t bounds[TK_MAX_AXES][2];
-    uint64_t cost;    /* of an iteration, roughly in instructions */
-    uint64_t scratch; /* bytes for each worker */
+    uint64_t cost;        /* of an iteration, roughly in instructions */
+    uint64_t locks, sums; /* its atomics: those that are sure to lock, and those for copies */
+    uint64_t copied;      /* the bytes of the buffers that a worker may copy */
+    uint64_t scratch;     /* bytes for each worker */
     uint32_t threads, block;
 } tk_plan;
 
@@ -65,7 +68,7 @@ typedef struct tk_worker {
     bool planning;
     bool alone; /* no other thread is running the task */
     unsigned char *scratch;
-    uint64_t next, end;               /* what is left of its chunk */
+    uint64_t left;                    /* the points of its chunk that it has not begun */
     int64_t at[TK_MAX_AXES], row_end; /* the run of points along the last axis that it is on */
     uint32_t depth;                   /* of calls */
     uintptr_t stack_start;

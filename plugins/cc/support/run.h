@@ -13,6 +13,7 @@ enum {
     TK_WORTH_A_THREAD = 1 << 18, /* instructions */
     TK_CHUNK_COST = 1 << 22,     /* a worker looks whether to stop about this often */
     TK_CHUNKS_PER_WORKER = 16,
+    TK_LOCK_COST = 40,
     TK_LINE = 64
 };
 
@@ -27,6 +28,18 @@ static inline uint64_t tk_product(uint64_t a, uint64_t b)
     return b && a > INT64_MAX / b ? INT64_MAX : a * b;
 }
 
+/* A worker that is alone takes no locks. Others take one for each sum, or each cell of a copy. */
+static inline uint64_t tk_workers_that_pay(const tk_job *job, uint64_t workers)
+{
+    const tk_plan *plan = &job->plan;
+    uint64_t work = tk_product(job->points, plan->cost);
+    workers = tk_least(workers, work / TK_WORTH_A_THREAD);
+    uint64_t locks =
+        tk_product(job->points, plan->locks) +
+        tk_least(tk_product(job->points, plan->sums), tk_product(plan->copied / 4, workers));
+    return workers > 1 && locks / (workers - 1) <= work / TK_LOCK_COST ? workers : 1;
+}
+
 static inline void tk_divide(tk_job *job)
 {
     const tk_plan *plan = &job->plan;
@@ -37,11 +50,13 @@ static inline void tk_divide(tk_job *job)
         job->points = tk_product(job->points, extent);
     }
     uint64_t workers = tk_least(job->launch->threads, plan->threads ? plan->threads : UINT32_MAX);
-    workers = tk_least(workers, tk_product(job->points, plan->cost) / TK_WORTH_A_THREAD);
+    if (!job->launch->always_shares)
+        workers = tk_workers_that_pay(job, workers);
     workers = tk_least(workers, job->points);
     job->workers = workers ? (uint32_t)workers : 1;
     uint64_t share = workers > 1 ? job->points / (workers * TK_CHUNKS_PER_WORKER) : job->points;
-    uint64_t block = plan->block ? plan->block : 1;
+    uint64_t whole_strips = share >= 64 ? 64 : share >= 8 ? 8 : 1;
+    uint64_t block = plan->block ? plan->block : whole_strips;
     job->chunk = (tk_least(share, TK_CHUNK_COST / plan->cost + 256) / block + 1) * block;
 }
 

@@ -13,11 +13,23 @@ _Static_assert(FLT_MANT_DIG == 24 && DBL_MANT_DIG == 53, "floats must be those o
 #define TK_SHARED static __attribute__((unused, noinline))
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 #pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wunused-variable"
 #else
 #define TK_UNUSED
 #define TK_INLINE static inline
 #define TK_RARE static
 #define TK_SHARED static
+#endif
+
+/* Before a loop whose rounds may run side by side. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define TK_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#elif defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized" /* it cannot follow the count of lanes */
+#define TK_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define TK_INDEPENDENT
 #endif
 
 /* The kernels say where a multiplication may fuse with an addition. */
