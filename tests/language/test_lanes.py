@@ -254,3 +254,18 @@ def test_neighbours_in_a_layout_of_blocks(tinct, rng, block):
     out = a + np.arange(5 * block) // block
     out[1:, 16:] += 2 * a[:-1, 16:] + 3 * a[1:, 15:-1] + 4 * a[1:, :-16]
     tinct.check(source, "run", given={"a": a}, expect={"out": out})
+
+
+def test_a_task_too_long_to_optimise_with_a_constant_for_each_statement(tinct, rng):
+    source = """
+        a, out = ti.field(ti.f64, shape=37), ti.field(ti.f64, shape=37)
+        @ti.kernel
+        def run():
+            for i in out:
+                total = ti.f64(0)
+                for k in ti.static(range(3100)):
+                    total += a[(i + k) % 37] * (k + 0.5)
+                out[i] = total
+    """
+    a, k = rng.integers(0, 99, 37).astype(np.float64), np.arange(3100)
+    tinct.check(source, "run", given={"a": a}, expect={"out": a[(np.arange(37)[:, None] + k) % 37] @ (k + 0.5)})

@@ -147,6 +147,8 @@ static void generate(llvm_unit *unit, tinct_text *out)
         generate_task(l, &g, k, &tasks[k]);
     mark_functions(unit->module);
     llvm_optimise(unit, choose_passes(unit->arena, ir, tasks));
+    if (is_huge(ir))
+        move_constants_out(unit);
 
     if (!unit->job->format) {
         code_header header = {CODE_MAGIC,           settings->level, ir->frame_size,

@@ -62,6 +62,9 @@ enum { SMALL_BUFFER = 512 << 10 };
 /* With no opening, the rows are a band that a loop goes down. */
 block_plan plan_blocks(tinct_arena *arena, const facts *known);
 
+/* constants.c */
+void move_constants_out(llvm_unit *unit);
+
 /* windows.c */
 
 typedef struct reach reach;
