@@ -85,7 +85,7 @@ const data_type *tensor_of(evaluator *ev, value dtype, uint32_t rank, uint32_t r
     value each = make_group(ev, VALUE_LIST, NULL, 0);
     append_leaves(ev, each, dtype);
     const group *types = each.group;
-    if (is_sequence(dtype) && (!types->count || types->count != rows * columns))
+    if (!types->count || (is_sequence(dtype) && types->count != rows * columns))
         fail_with(ev, ERROR_TYPE, "a list of types needs one for each component");
     tinct_type scalar = need_scalar_type(ev, types->items[0]);
     const data_type *type = data_tensor(ev->arena, scalar, rank, rows, columns);

@@ -83,6 +83,7 @@ def run():
         ("x[i, j] = v", "vector"),
         ("x[i, j] = v[3]", "3"),
         ("x[i, j] = ti.Vector([])[i]", "empty"),
+        ("t = ti.types.vector(2, ti.Vector([]))", "one for each"),
         ("x[i, j] = v.w", "w"),
         ("x[i, j] = (v + v.xy).x", "shape"),
         ("x[i, j] = v.dot(v.xy)", "dot"),
