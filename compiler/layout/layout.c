@@ -72,9 +72,11 @@ static int64_t measure(tinct_arena *arena, layout_node *node)
         int64_t size = child->node ? measure(arena, child->node) : tinct_type_size(child->type);
         int64_t alignment = child->node ? child->node->alignment : size;
         child->offset = layout_round_up(end, alignment);
-        /* Planes a whole number of pages apart would compete for the same sets of the cache. */
+        /* Planes a whole number of pages apart would compete for the same sets of the cache.
+         * Those of one size stay evenly spaced, so that a stride leads from component to component.
+         */
         if (!node->parent && size >= LARGE_PLANE)
-            child->offset = layout_round_up(end, PAGE) + large_planes++ * PLANE_SKEW % PAGE;
+            child->offset = end + (large_planes++ * PLANE_SKEW % PAGE + PAGE - end % PAGE) % PAGE;
         end = child->offset + size;
         if (child->node)
             child->node->offset = child->offset;
