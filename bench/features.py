@@ -9,13 +9,15 @@ import sys
 import tempfile
 import timeit
 from pathlib import Path
+from statistics import geometric_mean
+from unittest.mock import patch
 
 import numpy as np
-from run import HERE, TOLERANCE, print_heading, print_row
-
 import tinct
+from run import HERE, TOLERANCE, measure, print_heading, print_row
 
-GROUPS = ["copies", "elements", "sparse_loops", "gradients", "meshes", "textures", "processes"]
+GROUPS = ["copies", "elements", "sparse_loops", "gradients", "meshes", "textures", "processes", "cc"]
+STEPS = 15
 SIDE = 1024
 MODULE = f"""import tinct as ti
 x = ti.Vector.field(3, ti.f32, ({SIDE}, {SIDE}))
@@ -43,7 +45,8 @@ def compare(group: str) -> None:
         if other and not math.isclose(own["answer"], other["answer"], rel_tol=TOLERANCE):
             sys.exit(f"{title}: Taichi gives {other['answer']}, and Tinct {own['answer']}")
         gain = f"{other['seconds'] / own['seconds']:.1f}" if other else ""
-        print_row(title, microseconds(own["seconds"]), microseconds(other.get("seconds")), gain, microseconds(own["bound"]))
+        times = own["seconds"], other.get("seconds")
+        print_row(title, *map(microseconds, times), gain, microseconds(own["bound"]))
 
 
 def time_processes(folder: Path) -> None:
@@ -73,16 +76,37 @@ def time_processes(folder: Path) -> None:
         print_row(title, microseconds(min(timeit.repeat(lambda a=arguments: run("run", *a), number=1, repeat=6))))
 
 
+def compare_c_backend(workloads: list[Path]) -> None:
+    print_heading("Workload", "`cc`, ms", "`cpu`, ms", "Taichi, ms", "x Taichi", "First step on `cc`, ms")
+    gains = []
+    for path in workloads:
+        with patch.dict(os.environ, TI_ARCH="cc"):
+            own = measure("tinct", path, STEPS)
+        cpu, taichi = measure("tinct", path, STEPS), measure("taichi", path, STEPS)
+        if not math.isclose(own.checksum, taichi.checksum, rel_tol=TOLERANCE):
+            sys.exit(f"{path.stem}: Taichi gives {taichi.checksum}, and cc {own.checksum}")
+        gains.append(taichi.step / own.step)
+        steps = [f"{result.step * 1e3:.3g}" for result in (own, cpu, taichi)]
+        print_row(path.stem, *steps, f"{gains[-1]:.1f}", f"{own.first * 1e3:.0f}")
+    print(f"\nAgainst Taichi: {geometric_mean(gains):.1f}x by geometric mean, and at worst {min(gains):.1f}x.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=GROUPS, metavar="GROUP", help=", ".join(GROUPS))
-    groups = parser.parse_args().groups
-    for unknown in set(groups) - set(GROUPS):
+    parser.add_argument("--workload", action="append", type=Path, help="for the group cc; by default, all")
+    options = parser.parse_args()
+    for unknown in set(options.groups) - set(GROUPS):
         parser.error(f"there is no group '{unknown}'")
-    for group in groups:
+    for group in options.groups:
         with tempfile.TemporaryDirectory() as folder:
             os.environ.update(TINCT_CACHE_DIR=folder, TI_OFFLINE_CACHE_FILE_PATH=folder)
-            time_processes(Path(folder)) if group == "processes" else compare(group)
+            if group == "cc":
+                compare_c_backend(options.workload or sorted((HERE / "workloads").glob("*.py")))
+            elif group == "processes":
+                time_processes(Path(folder))
+            else:
+                compare(group)
         print()
 
 

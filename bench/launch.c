@@ -1,4 +1,5 @@
-/* The cost of a launch from C, beside a plain indirect call and an OpenMP loop. */
+/* The cost of a launch from C, and of small accesses, beside a plain indirect call and an OpenMP
+ * loop. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,9 @@ enum { CELLS = 64, ROUNDS = 15, CALLS = 20000 };
 
 static const char source[] = "import tinct as ti\n"
                              "x = ti.field(ti.f32, shape=64)\n"
+                             "v = ti.Vector.field(3, ti.f32, shape=64)\n"
+                             "sparse = ti.field(ti.f32)\n"
+                             "ti.root.pointer(ti.i, 8).dense(ti.i, 8).place(sparse)\n"
                              "@ti.kernel\n"
                              "def add(a: ti.f32, b: ti.f32) -> ti.f32:\n"
                              "    return a + b\n"
@@ -34,7 +38,7 @@ static float add(float a, float b)
     return a + b;
 }
 
-static void call_plainly(tinct_kernel *unused)
+static void call_plainly(void *unused)
 {
     (void)unused;
     float (*volatile function)(float, float) = add;
@@ -42,7 +46,7 @@ static void call_plainly(tinct_kernel *unused)
         function((float)k, 1);
 }
 
-static void launch_scalar(tinct_kernel *kernel)
+static void launch_scalar(void *kernel)
 {
     float sum;
     for (int k = 0; k < CALLS; k++)
@@ -50,7 +54,7 @@ static void launch_scalar(tinct_kernel *kernel)
                            sizeof sum));
 }
 
-static void launch_integers(tinct_kernel *kernel)
+static void launch_integers(void *kernel)
 {
     int32_t sum;
     for (int k = 0; k < CALLS; k++)
@@ -58,7 +62,7 @@ static void launch_integers(tinct_kernel *kernel)
             tinct_launch(kernel, (tinct_value[]){tinct_int(k), tinct_int(1)}, 2, &sum, sizeof sum));
 }
 
-static void loop_with_openmp(tinct_kernel *unused)
+static void loop_with_openmp(void *unused)
 {
     (void)unused;
     for (int k = 0; k < CALLS; k++) {
@@ -68,10 +72,37 @@ static void loop_with_openmp(tinct_kernel *unused)
     }
 }
 
-static void launch_loop(tinct_kernel *kernel)
+static void launch_loop(void *kernel)
 {
     for (int k = 0; k < CALLS; k++)
         check(tinct_launch(kernel, NULL, 0, NULL, 0));
+}
+
+static void set_and_get(void *field)
+{
+    float element[3] = {0};
+    size_t size = tinct_array_describe(field)->element->size;
+    for (int64_t k = 0, at = 0; k < CALLS; at = ++k % CELLS) {
+        check(tinct_array_set(field, &at, element, size));
+        check(tinct_array_get(field, &at, element, size));
+    }
+}
+
+static void write_and_read(void *field)
+{
+    float contents[3 * CELLS] = {0};
+    size_t size = tinct_array_describe(field)->size;
+    for (int k = 0; k < CALLS; k++) {
+        check(tinct_array_write(field, contents, size));
+        check(tinct_array_read(field, contents, size));
+    }
+}
+
+static void fill(void *field)
+{
+    size_t size = tinct_array_describe(field)->element->size;
+    for (int k = 0; k < CALLS; k++)
+        check(tinct_array_fill(field, (float[]){1, 2, 3}, size));
 }
 
 static double seconds(void)
@@ -81,8 +112,8 @@ static double seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* The best round counts. `name` is the kernel that `calls` is given. */
-static void time_calls(const char *title, void (*calls)(tinct_kernel *), const char *config,
+/* The best round counts. `name` is the kernel or the field that `calls` is given. */
+static void time_calls(const char *title, void (*calls)(void *), const char *config,
                        const char *name)
 {
     tinct_runtime *runtime;
@@ -90,11 +121,13 @@ static void time_calls(const char *title, void (*calls)(tinct_kernel *), const c
     tinct_kernel *kernel;
     check(tinct_runtime_create(&(tinct_options){.backend = "cpu", .config = config}, &runtime));
     check(tinct_module_load_source(runtime, "launch.py", source, sizeof source - 1, NULL, &module));
-    check(tinct_module_kernel(module, name, &kernel));
+    tinct_array *field = NULL;
+    if (tinct_module_kernel(module, name, &kernel))
+        check(tinct_module_field(module, name, &field));
     double best = 1e9;
     for (int round = 0; round < ROUNDS; round++) {
         double start = seconds();
-        calls(kernel);
+        calls(field ? (void *)field : kernel);
         double taken = seconds() - start;
         best = taken < best ? taken : best;
     }
@@ -120,5 +153,13 @@ int main(void)
     time_calls("small loop, forced onto all threads", launch_loop,
                "{\"cpu\": {\"always_use_threads\": true}}", "touch");
     time_calls("empty OpenMP loop", loop_with_openmp, NULL, "touch");
+    time_calls("set and get a scalar", set_and_get, NULL, "x");
+    time_calls("set and get a vector", set_and_get, NULL, "v");
+    time_calls("set and get, sparse", set_and_get, NULL, "sparse");
+    time_calls("write and read 64 scalars", write_and_read, NULL, "x");
+    time_calls("write and read 64 vectors", write_and_read, NULL, "v");
+    time_calls("write and read 64, sparse", write_and_read, NULL, "sparse");
+    time_calls("fill 64 scalars", fill, NULL, "x");
+    time_calls("fill 64 vectors", fill, NULL, "v");
     return 0;
 }

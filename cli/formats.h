@@ -20,8 +20,9 @@ tinct_type type_of(scalar_format format);
 /* A long double holds every scalar exactly. */
 long double scalar_load(tinct_type type, const void *items, size_t at);
 
-/* False if the type is an integer that cannot hold the value. Says nothing. */
-bool scalar_store(tinct_type type, void *items, size_t at, long double value);
+/* Gives how many it did: it stops at a value that an integer type cannot hold. Says nothing. */
+size_t scalars_convert(tinct_type to_type, char *to, tinct_type from_type, const char *from,
+                       size_t count);
 
 /* npy.c. The field must hold numbers, and not structs. */
 

@@ -72,42 +72,41 @@ static bool read_header(FILE *file, const char *path, npy_header *header)
                     *type == '[' ? 5 : (int)strcspn(type, "'\""), *type == '[' ? "[...]" : type);
 }
 
-static void swap_bytes(unsigned char *items, size_t count, size_t size)
+static void swap_bytes(char *items, size_t count, size_t size)
 {
-    for (unsigned char *item = items; item < items + count * size; item += size)
+    for (char *item = items; item < items + count * size; item += size)
         for (size_t k = 0; k < size / 2; k++) {
-            unsigned char byte = item[k];
+            char byte = item[k];
             item[k] = item[size - 1 - k];
             item[size - 1 - k] = byte;
         }
 }
 
-/* Where the file keeps the item that is number `at` in row-major order. */
-static size_t position(const npy_header *header, size_t at)
+/* In the file the items of this axis are `step` bytes apart. Gives the end of what it wrote. */
+static char *copy_by_rows(char *to, const char *from, const npy_header *header, uint32_t axis,
+                          size_t step)
 {
-    if (!header->column_major)
-        return at;
-    size_t place = 0;
-    for (uint32_t axis = header->rank; axis--; at /= (size_t)header->shape[axis])
-        place = place * (size_t)header->shape[axis] + at % (size_t)header->shape[axis];
-    return place;
+    size_t size = format_of(header->type).size, extent = (size_t)header->shape[axis];
+    for (size_t k = 0; k < extent; k++, from += step)
+        if (axis + 1 < header->rank)
+            to = copy_by_rows(to, from, header, axis + 1, step * extent);
+        else
+            to = mempcpy(to, from, size);
+    return to;
 }
 
-static bool store_items(tinct_array *field, const char *path, const npy_header *header,
-                        const void *items, size_t count)
+static bool store_items(tinct_array *field, const char *path, tinct_type type, const char *items,
+                        size_t count)
 {
     const tinct_array_info *info = tinct_array_describe(field);
-    if (header->type == info->form.type && !header->column_major)
+    if (type == info->form.type)
         return succeeded(tinct_array_write(field, items, info->size));
-    void *converted = allocate(info->size, 1);
-    bool ok = true;
-    for (size_t k = 0; k < count && ok; k++) {
-        long double value = scalar_load(header->type, items, position(header, k));
-        ok = scalar_store(info->form.type, converted, k, value) ||
-             complain("%s has the value %.20Lg, which the field %s of %s cannot hold", path, value,
-                      info->name, info->element->name);
-    }
-    ok = ok && succeeded(tinct_array_write(field, converted, info->size));
+    char *converted = allocate(info->size, 1);
+    size_t done = scalars_convert(info->form.type, converted, type, items, count);
+    bool ok = done == count
+                  ? succeeded(tinct_array_write(field, converted, info->size))
+                  : complain("%s has the value %.20Lg, which the field %s of %s cannot hold", path,
+                             scalar_load(type, items, done), info->name, info->element->name);
     free(converted);
     return ok;
 }
@@ -122,13 +121,19 @@ static bool read_items(tinct_array *field, FILE *file, const char *path, const n
                         needs);
     size_t count = info->size / format_of(info->form.type).size;
     size_t size = format_of(header->type).size;
-    unsigned char *items = allocate(count, size);
+    char *items = allocate(count, size);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Stream): it cannot see that complain returns false */
     size_t got = fread(items, size, count, file);
     if (header->big_endian)
         swap_bytes(items, count, size);
+    if (header->column_major && header->rank > 1 && count) {
+        char *rows = allocate(count, size);
+        copy_by_rows(rows, items, header, 0, size);
+        free(items);
+        items = rows;
+    }
     bool ok = got == count
-                  ? store_items(field, path, header, items, count)
+                  ? store_items(field, path, header->type, items, count)
                   : complain("%s is cut short: it has %zu of %zu values", path, got, count);
     free(items);
     return ok;

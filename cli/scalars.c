@@ -1,4 +1,6 @@
 /* Numbers of any of a field's types. */
+#include <math.h>
+
 #include "formats.h"
 
 __extension__ typedef _Float16 half;
@@ -51,7 +53,8 @@ long double scalar_load(tinct_type type, const void *items, size_t at)
     }
 }
 
-bool scalar_store(tinct_type type, void *items, size_t at, long double value)
+/* False if the type is an integer that cannot hold the value. */
+static bool scalar_store(tinct_type type, void *items, size_t at, long double value)
 {
     bool real = types[type].format.kind == 'f';
     if (!real && !(value >= types[type].least && value <= types[type].most))
@@ -65,4 +68,64 @@ bool scalar_store(tinct_type type, void *items, size_t at, long double value)
     }
     return real || scalar_load(type, items, at) == value;
 }
+
+static void widen(tinct_type type, const void *items, size_t count, double *values)
+{
+    switch (type) {
+#define X(type, c_type, ...)                                                                       \
+    case type:                                                                                     \
+        for (size_t k = 0; k < count; k++)                                                         \
+            values[k] = (double)((const c_type *)items)[k];                                        \
+        break;
+        NUMBER_TYPES(X)
+#undef X
+    default: break;
+    }
+}
+
+static void narrow(tinct_type type, void *items, size_t count, const double *values)
+{
+    switch (type) {
+#define X(type, c_type, ...)                                                                       \
+    case type:                                                                                     \
+        for (size_t k = 0; k < count; k++)                                                         \
+            ((c_type *)items)[k] = (c_type)values[k];                                              \
+        break;
+        NUMBER_TYPES(X)
+#undef X
+    default: break;
+    }
+}
 /* NOLINTEND(bugprone-branch-clone,bugprone-macro-parentheses) */
+
+/* Whether they are whole numbers in the type's range, and so small that no digit has been lost. */
+static bool are_exact(tinct_type type, const double *values, size_t count)
+{
+    double least = fmax((double)types[type].least, 1 - 0x1p53),
+           most = fmin((double)types[type].most, 0x1p53 - 1);
+    for (size_t k = 0; k < count; k++)
+        if (!(values[k] >= least && values[k] <= most) || (double)(int64_t)values[k] != values[k])
+            return false;
+    return true;
+}
+
+/* A batch goes through doubles if that changes nothing, which is several times as fast. */
+size_t scalars_convert(tinct_type to_type, char *to, tinct_type from_type, const char *from,
+                       size_t count)
+{
+    enum { BATCH = 512 };
+    bool to_real = format_of(to_type).kind == 'f', from_real = format_of(from_type).kind == 'f';
+    for (size_t first = 0; first < count; first += BATCH) {
+        double values[BATCH] = {0};
+        size_t batch = count - first < BATCH ? count - first : BATCH;
+        widen(from_type, from + first * format_of(from_type).size, batch, values);
+        if ((to_real && from_real) || are_exact(to_real ? from_type : to_type, values, batch)) {
+            narrow(to_type, to + first * format_of(to_type).size, batch, values);
+            continue;
+        }
+        for (size_t at = first; at < first + batch; at++)
+            if (!scalar_store(to_type, to, at, scalar_load(from_type, from, at)))
+                return at;
+    }
+    return count;
+}

@@ -6,7 +6,7 @@ add_library(tinct SHARED
     export_source.c external.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
     kernel.c launch.c lock.c module.c notes.c program.c runtime.c services.c staging.c files.c
     indirect.c profile/memory.c profile/report.c profile/timing.c
-    map.c top_level.c trees.c types.c view.c workers.c
+    map.c planes.c strided.c top_level.c trees.c types.c view.c workers.c
     bundle/derivatives.c
     bundle/export.c bundle/kernels.c bundle/load.c bundle/manifest.c bundle/programs.c
     gradients/check.c gradients/derivatives.c gradients/record.c gradients/tape.c

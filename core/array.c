@@ -195,13 +195,31 @@ tinct_status tinct_array_write(tinct_array *array, const void *from, size_t size
                    runtime_unlock(array->runtime, transfer(array, (void *)from, size, false)));
 }
 
-static tinct_status copy_packed(const tinct_array *to, const tinct_array *from)
+/* Whether the host can use it as a buffer in a copy to or from a field, which it cannot overlap. */
+static bool is_buffer(const tinct_array *self)
 {
+    return self->packed && !self->wrapped && self->runtime->info.host_memory;
+}
+
+/* With no buffer between them, if their layouts allow. */
+static tinct_status copy_directly(tinct_array *to, tinct_array *from, bool *possible)
+{
+    size_t size = to->info.size;
     tinct_status status = field_check(to);
     if (status || (status = field_check(from)) || to == from)
         return status;
-    return runtimes_copy(to->runtime, address_of(to), from->runtime, address_of(from),
-                         to->info.size);
+    if (to->packed && from->packed)
+        return runtimes_copy(to->runtime, address_of(to), from->runtime, address_of(from), size);
+    if (planes_match(to, from))
+        return planes_copy(to, from);
+    if (is_buffer(from) && !to->indirect)
+        return (status = runtime_wait(from->runtime))
+                   ? status
+                   : transfer(to, (void *)address_of(from), size, false);
+    if (!(*possible = is_buffer(to) && !from->indirect) || (status = runtime_wait(to->runtime)))
+        return status;
+    record_change(to->runtime, address_of(to), size);
+    return transfer(from, (void *)address_of(to), size, true);
 }
 
 static bool same_form(const tinct_array *a, const tinct_array *b)
@@ -219,15 +237,16 @@ tinct_status tinct_array_copy(tinct_array *to, tinct_array *from)
         return report(TINCT_ERROR_ARGUMENT, "cannot copy between arrays of other types or shapes");
     if (!size)
         return TINCT_OK;
-    if (to->packed && from->packed) {
-        runtimes_lock(to->runtime, from->runtime);
-        return written(to, NULL, from,
-                       runtimes_unlock(to->runtime, from->runtime, copy_packed(to, from)));
-    }
+    bool possible = true;
+    runtimes_lock(to->runtime, from->runtime);
+    tinct_status status =
+        runtimes_unlock(to->runtime, from->runtime, copy_directly(to, from, &possible));
+    if (possible)
+        return written(to, NULL, from, status);
     void *between = malloc(size);
     if (!between)
         return report_no_memory();
-    tinct_status status = tinct_array_read(from, between, size);
+    status = tinct_array_read(from, between, size);
     if (!status)
         status = tinct_array_write(to, between, size);
     free(between);
@@ -246,27 +265,12 @@ static tinct_status check_element(const tinct_array *self, size_t size)
 
 tinct_status array_fill(tinct_array *self, const void *element, size_t size)
 {
-    tinct_runtime *runtime = self->runtime;
     size_t total = self->info.size;
     tinct_status status = check_element(self, size);
     if (status || !total)
         return status;
-    if (!self->packed)
-        return field_transfer(self, (void *)element, 0, false);
-    uint64_t address = address_of(self), pattern = 0;
-    if (size <= sizeof pattern && !(size & (size - 1)) && address % size == 0) {
-        tinct_error error;
-        memcpy(&pattern, element, size);
-        record_change(runtime, address, total);
-        status = runtime->executor->fill(runtime->device, address, pattern, (uint32_t)size,
-                                         total / size, &error);
-        return device_result(status, &error);
-    }
-    status = runtime_write(runtime, address, element, size);
-    for (size_t done = size; done < total && !status; done *= 2)
-        status = runtimes_copy(runtime, address + done, runtime, address,
-                               done < total - done ? done : total - done);
-    return status;
+    return self->packed ? runtime_fill(self->runtime, address_of(self), total, element, size)
+                        : field_transfer(self, (void *)element, 0, false);
 }
 
 tinct_status tinct_array_fill(tinct_array *array, const void *element, size_t size)

@@ -243,6 +243,10 @@ tinct_status runtimes_unlock(const tinct_runtime *a, const tinct_runtime *b, tin
 tinct_status runtimes_copy(tinct_runtime *target, uint64_t to, tinct_runtime *source, uint64_t from,
                            uint64_t size);
 
+/* Repeats an element of `size` bytes over `total`. */
+tinct_status runtime_fill(tinct_runtime *runtime, uint64_t to, uint64_t total, const char *element,
+                          size_t size);
+
 /* program.c */
 
 /* Whether it draws random numbers, and so advances its module's counter. */
@@ -326,6 +330,16 @@ tinct_status field_constant(tinct_array *self, uint32_t *constant);
 /* Copies every element. The host's are `host_step` bytes apart, so 0 fills the field with one. */
 tinct_status field_transfer(tinct_array *self, void *host, int64_t host_step, bool to_host);
 
+/* planes.c. These take dense fields that have memory and elements. */
+
+bool same_levels(const plane_info *a, const plane_info *b);
+tinct_status planes_transfer(tinct_array *self, void *host, bool to_host);
+tinct_status planes_fill(tinct_array *self, const char *element);
+
+/* Whether two arrays of one type and shape are fields that `planes_copy` can take. */
+bool planes_match(const tinct_array *a, const tinct_array *b);
+tinct_status planes_copy(const tinct_array *to, const tinct_array *from);
+
 /* array.c */
 
 void array_free(tinct_array *self);
@@ -348,15 +362,18 @@ bool view_is_packed(const tinct_view *view);
 bool view_span(const tinct_view *view, uint64_t *low, uint64_t *size);
 bool view_may_overlap_itself(const tinct_view *view);
 
+/* Whether the bytes, which are at least `period`, are their first `period` over and over. */
+bool repeats_every(const char *bytes, size_t size, size_t period);
+
+/* strided.c */
+
 /* One loop of a copy, with its strides in bytes. */
 typedef struct copy_axis {
     int64_t extent, to, from;
 } copy_axis;
 
-void copy_strided(char *to, const char *from, const copy_axis *axes, uint32_t count, size_t item);
-
-/* Whether the bytes, which are at least `period`, are their first `period` over and over. */
-bool repeats_every(const char *bytes, size_t size, size_t period);
+/* The two sides do not overlap. It rewrites `axes`. */
+void copy_strided(char *to, const char *from, copy_axis *axes, uint32_t count, size_t item);
 
 /* kernel.c */
 

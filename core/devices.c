@@ -1,5 +1,6 @@
 /* Living beside other devices and their hosts: copies between runtimes, streams, and timing. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core.h"
 #include "tinct/extensions.h"
@@ -71,6 +72,27 @@ tinct_status runtimes_copy(tinct_runtime *target, uint64_t to, tinct_runtime *so
         return copy_through_host(target, to, source, from, size);
     return device_result(peer->copy(target->device, to, source->device, from, size, &error),
                          &error);
+}
+
+tinct_status runtime_fill(tinct_runtime *runtime, uint64_t to, uint64_t total, const char *element,
+                          size_t size)
+{
+    for (uint32_t width = 1; width <= sizeof(uint64_t) && !((to | size) % width); width *= 2) {
+        if (!repeats_every(element, size, width))
+            continue;
+        tinct_error error;
+        uint64_t pattern = 0;
+        memcpy(&pattern, element, width);
+        record_change(runtime, to, total);
+        return device_result(
+            runtime->executor->fill(runtime->device, to, pattern, width, total / width, &error),
+            &error);
+    }
+    tinct_status status = runtime_write(runtime, to, element, size);
+    for (uint64_t done = size; done < total && !status; done *= 2)
+        status = runtimes_copy(runtime, to + done, runtime, to,
+                               done < total - done ? done : total - done);
+    return status;
 }
 
 /* Streams. */

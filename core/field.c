@@ -1,21 +1,7 @@
-/* Fields as arrays: their shapes, their places in their trees, and copies through any layout. */
-#include <stdlib.h>
+/* Fields as arrays: their shapes, and their places in their trees. */
 #include <string.h>
 
 #include "core.h"
-
-static bool same_levels(const plane_info *a, const plane_info *b)
-{
-    if (a->tree != b->tree || a->digit_count != b->digit_count)
-        return false;
-    for (uint32_t k = 0; k < a->digit_count; k++) {
-        const layout_digit *x = &a->digits[k], *y = &b->digits[k];
-        if (x->axis != y->axis || x->divisor != y->divisor || x->extent != y->extent ||
-            x->stride != y->stride)
-            return false;
-    }
-    return true;
-}
 
 /* The levels of one axis make a single stride if each is the next one's times its divisor. */
 static bool find_outer_strides(tinct_array *self)
@@ -52,7 +38,7 @@ static bool find_strides(tinct_array *self)
         int64_t expected = type->kind == DATA_TENSOR
                                ? k / columns * steps[0] + k % columns * steps[1]
                                : type->leaves[k].offset;
-        if (!same_levels(planes, &planes[k]) ||
+        if (planes->tree != planes[k].tree || !same_levels(planes, &planes[k]) ||
             (int64_t)(planes[k].offset - planes->offset) != expected)
             return false;
     }
@@ -167,68 +153,13 @@ tinct_status field_constant(tinct_array *self, uint32_t *constant)
     return status;
 }
 
-/* Copies. */
-
-/* Levels of one cell are left out, so a field that fits in memory has fewer than this. */
-enum { MAX_LEVELS = 64 };
-
-/* The loops over a plane, as a copy from the host, whose elements are `host_step` bytes apart.
- * Returns how many, and adds to `span` the bytes that they reach. */
-static uint32_t plane_loops(const tinct_array *self, const plane_info *plane, int64_t host_step,
-                            copy_axis *axes, uint64_t *span)
-{
-    uint32_t count = 0;
-    for (uint32_t k = 0; k < plane->digit_count; k++) {
-        const layout_digit *digit = &plane->digits[k];
-        int64_t step = host_step * digit->divisor;
-        for (uint32_t axis = digit->axis + 1; axis < self->ndim; axis++)
-            step *= self->shape[axis];
-        if (digit->extent > 1)
-            axes[count++] = (copy_axis){digit->extent, digit->stride, step};
-        *span += (uint64_t)((digit->extent - 1) * digit->stride);
-    }
-    return count;
-}
-
-static tinct_status transfer_plane(tinct_array *self, uint32_t leaf, char *host, int64_t host_step,
-                                   bool to_host)
-{
-    tinct_runtime *runtime = self->runtime;
-    const plane_info *plane = &self->field.planes[leaf];
-    size_t item = tinct_type_size(self->field.type->leaves[leaf].type);
-    copy_axis axes[MAX_LEVELS];
-    uint64_t span = item, address = field_tree_address(self, leaf) + plane->offset;
-    uint32_t count = plane_loops(self, plane, host_step, axes, &span);
-    for (uint32_t k = 0; to_host && k < count; k++)
-        axes[k] = (copy_axis){axes[k].extent, axes[k].from, axes[k].to};
-
-    bool direct = runtime->info.host_memory;
-    char *copy = direct ? NULL : malloc(span), *cells = direct ? (char *)address : copy;
-    if (!cells)
-        return report_no_memory();
-    tinct_status status =
-        direct ? runtime_wait(runtime) : runtime_read(runtime, copy, address, span);
-    if (!status)
-        copy_strided(to_host ? host : cells, to_host ? cells : host, axes, count, item);
-    if (!status && !to_host)
-        record_change(runtime, address, span);
-    if (!status && !direct && !to_host)
-        status = runtime_write(runtime, address, copy, span);
-    free(copy);
-    return status;
-}
-
 tinct_status field_transfer(tinct_array *self, void *host, int64_t host_step, bool to_host)
 {
-    const data_type *type = self->field.type;
-    if (to_host && has_padding(type))
+    if (to_host && has_padding(self->field.type))
         memset(host, 0, self->info.size);
     if (self->indirect)
         return indirect_transfer(self, host, host_step, to_host);
-    tinct_status status = TINCT_OK;
-    for (uint32_t k = 0; k < type->leaf_count && !status; k++)
-        status = transfer_plane(self, k, (char *)host + type->leaves[k].offset, host_step, to_host);
-    return status;
+    return host_step ? planes_transfer(self, host, to_host) : planes_fill(self, host);
 }
 
 /* The public functions. */

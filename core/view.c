@@ -83,30 +83,6 @@ bool view_may_overlap_itself(const tinct_view *view)
     return false;
 }
 
-static inline void copy_row(char *to, const char *from, copy_axis axis, size_t item)
-{
-    for (int64_t k = 0; k < axis.extent; k++)
-        memcpy(to + k * axis.to, from + k * axis.from, item);
-}
-
-void copy_strided(char *to, const char *from, const copy_axis *axes, uint32_t count, size_t item)
-{
-    if (count == 0) {
-        memcpy(to, from, item);
-    } else if (count > 1) {
-        for (int64_t k = 0; k < axes->extent; k++)
-            copy_strided(to + k * axes->to, from + k * axes->from, axes + 1, count - 1, item);
-    } else {
-        switch (item) { /* a constant size makes each copy one move */
-        case 1: copy_row(to, from, *axes, 1); break;
-        case 2: copy_row(to, from, *axes, 2); break;
-        case 4: copy_row(to, from, *axes, 4); break;
-        case 8: copy_row(to, from, *axes, 8); break;
-        default: copy_row(to, from, *axes, item); break;
-        }
-    }
-}
-
 bool repeats_every(const char *bytes, size_t size, size_t period)
 {
     return !memcmp(bytes, bytes + period, size - period);

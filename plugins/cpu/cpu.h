@@ -111,6 +111,12 @@ static inline uint64_t aligned_size(uint64_t size)
 
 bool reserve_space(space *room, uint64_t size);
 
+/* transfers.c: slots of the executor table. */
+__typeof__(tinct_host_write) write_bytes;
+__typeof__(tinct_host_read) read_bytes;
+__typeof__(tinct_host_copy) copy_bytes;
+__typeof__(tinct_host_fill) fill_bytes;
+
 /* copies.c */
 
 /* The bytes of each buffer that the seats copy: 0 where they use atomics. */

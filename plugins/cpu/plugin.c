@@ -192,7 +192,14 @@ const tinct_plugin *tinct_plugin_entry(void)
     };
     static const tinct_executor_table executor = {
         .header = TINCT_HEADER(tinct_executor_table),
-        TINCT_HOST_MEMORY_SLOTS,
+        .allocate = tinct_host_allocate,
+        .grow = tinct_host_grow,
+        .deallocate = tinct_host_deallocate,
+        .write = write_bytes,
+        .read = read_bytes,
+        .copy = copy_bytes,
+        .fill = fill_bytes,
+        .synchronise = tinct_host_synchronise,
         .launch = launch_program,
         .cancel = cancel,
     };

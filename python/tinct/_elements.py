@@ -5,7 +5,7 @@ from __future__ import annotations
 from tinct._matrix import Matrix, Vector, make_matrix
 from tinct._struct import Struct
 from tinct._types import MatrixType, StructType
-from tinct.lib._native import decode, encode
+from tinct.lib._native import decode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Place:
-    """An element, or the member within it that `path` names."""
+    """An element of a field or an ndarray, or the member within it that `path` names."""
 
     def __init__(self, storage: Storage, key: object, path: tuple[str, ...] = ()) -> None:
         self.storage, self.key, self.path = storage, key, path
@@ -25,23 +25,25 @@ class Place:
         return decode(storage._runtime, storage._element, storage._load(self.key))
 
     def read(self) -> Any:
+        if not isinstance(self.storage._element, MatrixType | StructType):
+            return self.storage[self.key]
         value = self._whole()
         for name in self.path:
             value = value[name]
         return value
 
     def write(self, value: Any) -> None:
-        storage = self.storage
         if self.path:
             whole = holder = self._whole()
             for name in self.path[:-1]:
                 holder = holder[name]
             holder[self.path[-1]] = value
             value = whole
-        storage._store(self.key, encode(storage._runtime, storage._element, value))
+        self.storage._put(self.key, value)
 
     def member(self, name: str) -> Place:
-        return Place(self.storage, self.key, (*self.path, name))
+        field = None if self.path else self.storage._member(name)
+        return Place(self.storage, self.key, (*self.path, name)) if field is None else Place(field, self.key)
 
 
 class MatrixElement(Matrix):
@@ -56,7 +58,12 @@ class MatrixElement(Matrix):
         return items
 
     def _replace(self, items: list[Any]) -> None:
-        self._place.write(make_matrix(items, self.ndim, self.m, None))
+        place = self._place
+        packed = None if place.path else place.storage._element._pack(items)
+        if packed is None:
+            place.write(make_matrix(items, self.ndim, self.m, None))
+        else:
+            place.storage._store(place.key, packed)
 
 
 class VectorElement(MatrixElement, Vector):

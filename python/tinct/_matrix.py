@@ -38,12 +38,23 @@ class Matrix(Arithmetic, Described, metaclass=Namespace):
         return "tensor", self._items, self.ndim, self.m, self._dtype
 
     def __getattr__(self, name: str) -> Any:
-        return evaluate("attribute", self, public(name, self))
+        at = self._component(name)
+        return evaluate("attribute", self, public(name, self)) if at is None else self._items[at]
+
+    def _position(self, key: Any) -> int | None:
+        """Of the one item that a plain key names. Any other key is the evaluator's to read."""
+        if type(key) is int and self.ndim == 1:
+            return key if 0 <= key < self.n else None
+        if type(key) is tuple and len(key) == self.ndim == 2 and type(key[0]) is type(key[1]) is int:
+            return key[0] * self.m + key[1] if 0 <= key[0] < self.n and 0 <= key[1] < self.m else None
+        return None
+
+    def _component(self, name: str) -> int | None:
+        return self._position("xyzw".index(name)) if name in ("x", "y", "z", "w") and self.n <= 4 else None
 
     def __getitem__(self, key: Any) -> Any:
-        if type(key) is int and self.ndim == 1 and 0 <= key < self.n:
-            return self._items[key]
-        return evaluate("item", self, key)
+        at = self._position(key)
+        return evaluate("item", self, key) if at is None else self._items[at]
 
     def _scalar(self) -> str | None:
         return self._dtype._name if self._dtype else None
@@ -70,10 +81,12 @@ class Matrix(Arithmetic, Described, metaclass=Namespace):
         vars(self)["_items"] = evaluate("same", changed)._items
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._assign(self._positions()[key], value)
+        at = self._position(key)
+        self._assign(self._positions()[key] if at is None else at, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._assign(getattr(self._positions(), name), value)
+        at = self._component(name)
+        self._assign(getattr(self._positions(), name) if at is None else at, value)
 
     def fill(self, val: Any) -> None:
         self._assign(self._positions(), val)

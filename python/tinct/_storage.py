@@ -38,6 +38,15 @@ class Storage(_native.Storage):
         else:
             self._fill(encode(self._runtime, self._element, val))
 
+    def _put(self, key: object, value: Any) -> None:
+        element = self._element
+        packed = element._pack(value) if type(value) is list and len(self.element_shape) == 1 else None
+        self._store(key, encode(self._runtime, element, value) if packed is None else packed)
+
+    def _member(self, name: str) -> Storage | None:
+        """A member of its structs, if that is storage of its own."""
+        return None
+
     def _contents(self) -> Any:
         import numpy as np
 
@@ -134,7 +143,7 @@ class Compound(Storage):
         if self._runtime._in_kernel:
             super().__setitem__(key, value)
         else:
-            self._store(key, encode(self._runtime, self._element, value))
+            self._put(key, value)
 
 
 class Field(Storage):
@@ -170,6 +179,9 @@ class StructField(Field, Compound):
     def get_member_field(self, key: str) -> Field:
         member: Field = vars(self).get(key) or self.__getattr__(key)
         return member
+
+    def _member(self, name: str) -> Storage | None:
+        return self.get_member_field(name)
 
     def to_numpy(self) -> dict[str, Any]:  # type: ignore[override]
         return {name: self.get_member_field(name).to_numpy() for name in self._element.members}

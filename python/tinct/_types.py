@@ -116,6 +116,16 @@ class MatrixType(Type):
     def _unpack(self, element: bytes) -> list[Any]:
         return list(struct.unpack(f"{self.n * self.m}{self.dtype._code}", element))
 
+    def _pack(self, items: list[Any]) -> bytes | None:
+        """None unless they are plain numbers that need no more than rounding, which is quicker done here."""
+        code = self.dtype._code
+        if code == "?" or not all(type(item) is float or (type(item) is int and abs(item) < 1 << 31) for item in items):
+            return None
+        try:
+            return struct.pack(f"{self.n * self.m}{code}", *items)
+        except (struct.error, OverflowError):
+            return None
+
     def __instancecheck__(self, value: object) -> bool:
         from tinct._matrix import Matrix
 

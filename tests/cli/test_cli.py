@@ -158,3 +158,14 @@ def test_the_example_paints():
     picture = np.array(Image.open("a.png"))
     assert picture.shape == (28, 64, 3)
     assert picture.std() > 40
+
+
+@pytest.mark.parametrize(("dtype", "given"), [("u64", "i8"), ("f32", "i8"), ("i64", "f8")])
+def test_loading_keeps_digits_that_a_double_lacks(dtype, given):
+    contents = np.arange(1800).astype(given).reshape(6, 100, 3)
+    contents[4, 7] = 2**60 + 2**36 + 1
+    np.save("in.npy", np.asfortranarray(contents))
+    Path("wide.py").write_text(f"import tinct as ti\nx = ti.Vector.field(3, ti.{dtype}, (6, 100))\n")
+    tinct("run", "--load", "x=in.npy", "--save", "x=out.npy", "wide.py")
+    loaded = np.load("out.npy")
+    np.testing.assert_array_equal(loaded, contents.astype(loaded.dtype))
