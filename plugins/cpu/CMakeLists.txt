@@ -23,7 +23,8 @@ endif()
 tinct_ask_llvm(built --targets-built)
 list(FILTER built INCLUDE REGEX "^(X86|AArch64)$")
 tinct_add_codegen(cpu "${built}"
-    codegen/blocks.c codegen/codegen.c codegen/constants.c codegen/hooks.c codegen/layout.c
-    codegen/maths.c codegen/processors.c codegen/rows.c codegen/windows.c)
+    codegen/blocks.c codegen/codegen.c codegen/constants.c codegen/cost.c codegen/hooks.c
+    codegen/layout.c codegen/maths.c codegen/optimise.c codegen/processors.c codegen/rows.c
+    codegen/windows.c)
 list(TRANSFORM built PREPEND HAS_)
 target_compile_definitions(tinct-cpu-codegen PRIVATE ${built})

@@ -1,21 +1,6 @@
 /* The CPU plugin's other half: from IR to an object file. */
 #include "codegen.h"
 
-/* The lowering has vectorised already, and most of `default<O2>` would find nothing to do. */
-#define TO_REGISTERS "sroa,early-cse<memssa>,simplifycfg"
-#define SIMPLIFY "instcombine<no-verify-fixpoint>,early-cse<memssa>,loop-mssa(licm),simplifycfg"
-static const char PASSES[] = TO_REGISTERS "," SIMPLIFY;
-
-/* Serial loops are left to LLVM, which vectorises the rounds whose checks must pass if that cannot
- * change the result. It must widen the counters before `instcombine` narrows the offsets. */
-static const char SERIAL_PASSES[] =
-    TO_REGISTERS ",loop(indvars)," SIMPLIFY ",loop-vectorize," SIMPLIFY;
-
-/* In a task with more accesses and branches than this, other ops counting a sixteenth, LLVM's
- * optimising passes take more than linear time. */
-enum { HUGE_TASK = 3000 };
-static const char HUGE_PASSES[] = "sroa,early-cse,dce";
-
 _Static_assert(TASK_COPIES == MAX_COPIES, "a task's header holds each of its copies");
 
 static void begin_named(lowering *l, const char *kind, uint32_t index, LLVMTypeRef *params,
@@ -75,52 +60,6 @@ static void generate_task(lowering *l, generator *g, uint32_t index, task_header
     end_function(l, NULL);
 }
 
-static void mark_functions(LLVMModuleRef module)
-{
-    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
-        if (LLVMIsDeclaration(f))
-            continue;
-        /* A large frame must not step over a guard page; and the loader has only libm's own names.
-         */
-        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "probe-stack", "inline-asm");
-        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "no-builtins", "");
-    }
-}
-
-static bool is_huge(const tinct_ir *ir)
-{
-    for (const tinct_function *task = ir->tasks.items; task < ir->tasks.items + ir->tasks.count;
-         task++) {
-        uint32_t own = task->body.count / 16;
-        for (tinct_ref at = 0; at < task->body.count; at++) {
-            tinct_op op = task->body.items[at].op;
-            own += tinct_op_is_access(op) || op == TINCT_OP_CHECK ||
-                   tinct_ops[op].effect == TINCT_EFFECT_OPENS;
-        }
-        if (own > HUGE_TASK)
-            return true;
-    }
-    return false;
-}
-
-static bool has_scalar_loop(const tinct_ir *ir, const task_header *headers)
-{
-    for (uint32_t k = 0; k < ir->tasks.count; k++)
-        for (tinct_ref at = 0; headers[k].lanes <= 1 && at < ir->tasks.items[k].body.count; at++)
-            if (ir->tasks.items[k].body.items[at].op == TINCT_OP_FOR)
-                return true;
-    return false;
-}
-
-static const char *choose_passes(tinct_arena *arena, const tinct_ir *ir, const task_header *headers)
-{
-    const char *passes = is_huge(ir)                    ? HUGE_PASSES
-                         : has_scalar_loop(ir, headers) ? SERIAL_PASSES
-                                                        : PASSES;
-    return tinct_format(arena, "%sfunction(%s)", ir->functions.count ? "always-inline," : "",
-                        passes);
-}
-
 static bool has_only_integers(const tinct_ir *ir)
 {
     for (uint32_t k = 0; k < ir->tasks.count; k++)
@@ -145,10 +84,7 @@ static void generate(llvm_unit *unit, tinct_text *out)
     task_header *tasks = TINCT_NEW(unit->arena, task_header, ir->tasks.count);
     for (uint32_t k = 0; k < ir->tasks.count; k++)
         generate_task(l, &g, k, &tasks[k]);
-    mark_functions(unit->module);
-    llvm_optimise(unit, choose_passes(unit->arena, ir, tasks));
-    if (is_huge(ir))
-        move_constants_out(unit);
+    optimise(unit, tasks);
 
     if (!unit->job->format) {
         code_header header = {CODE_MAGIC,           settings->level, ir->frame_size,

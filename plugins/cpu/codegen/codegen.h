@@ -51,7 +51,7 @@ bool has_tail(const facts *known);
 /* The interior's facts, or NULL if a second copy of the loop's body would not pay. */
 const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
 
-/* Roughly how many instructions one step takes. */
+/* cost.c */
 uint32_t estimate_cost(const facts *known);
 uint32_t fewest_seats(const facts *known, const updates *plan); /* see task_header */
 
@@ -59,8 +59,15 @@ uint32_t fewest_seats(const facts *known, const updates *plan); /* see task_head
 enum { SMALL_BUFFER = 512 << 10 };
 
 /* blocks.c */
+
 /* With no opening, the rows are a band that a loop goes down. */
 block_plan plan_blocks(tinct_arena *arena, const facts *known);
+
+/* optimise.c */
+
+/* Whether some task is so long that LLVM must be asked for as little as possible. */
+bool is_huge(const tinct_ir *ir);
+void optimise(llvm_unit *unit, const task_header *headers);
 
 /* constants.c */
 void move_constants_out(llvm_unit *unit);

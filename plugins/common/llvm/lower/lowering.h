@@ -213,6 +213,9 @@ void leave_if_stopped(lowering *l);
 LLVMValueRef link_foreign(lowering *l, uint32_t index);
 LLVMValueRef call_foreign(lowering *l, uint32_t index, LLVMValueRef *args);
 
+/* tasks.c */
+void enter_function(lowering *l, LLVMValueRef function, const facts *known);
+
 /* functions.c */
 LLVMValueRef lower_call(lowering *l, tinct_ref at);
 

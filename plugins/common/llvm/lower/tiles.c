@@ -159,7 +159,8 @@ void load_neighbours(lowering *l, tinct_ref first)
         high = fact_of(l, at)->distance > high ? fact_of(l, at)->distance : high;
     }
     int count = (high - low) / size + 1;
-    uint32_t row = count <= 2 && (size == 2 || size == 8) ? 2 : NEIGHBOURS; /* of 4 or 16 bytes */
+    bool is_pair = count <= 2 && (size == 2 || size == 8); /* which fills a word, or 16 bytes */
+    uint32_t row = is_pair ? 2 : NEIGHBOURS;
     note(l, where.access, "load of neighbouring cells at once, transposed");
     where.tag = TAG_ANY;
 

@@ -90,7 +90,7 @@ struct lowering {
     LLVMValueRef round; /* of that loop, as an i32 from 0 */
 };
 
-/* Tasks and functions: functions.c */
+/* Tasks and functions: tasks.c, functions.c */
 
 /* Also lowers the kernel's functions. */
 lowering *begin_lowering(llvm_unit *unit, const lower_target *target, const void *backend);

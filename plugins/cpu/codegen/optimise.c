@@ -1,0 +1,67 @@
+/* Which of LLVM's passes a kernel gets. */
+#include "codegen.h"
+
+/* The lowering has vectorised already, and most of `default<O2>` would find nothing to do. */
+#define TO_REGISTERS "sroa,early-cse<memssa>,simplifycfg"
+#define SIMPLIFY "instcombine<no-verify-fixpoint>,early-cse<memssa>,loop-mssa(licm),simplifycfg"
+static const char PASSES[] = TO_REGISTERS "," SIMPLIFY;
+
+/* Serial loops are left to LLVM, which vectorises the rounds whose checks must pass if that cannot
+ * change the result. It must widen the counters before `instcombine` narrows the offsets. */
+static const char SERIAL_PASSES[] =
+    TO_REGISTERS ",loop(indvars)," SIMPLIFY ",loop-vectorize," SIMPLIFY;
+
+/* In a task with more accesses and branches than this, other ops counting a sixteenth, LLVM's
+ * optimising passes take more than linear time. */
+enum { HUGE_TASK = 3000 };
+static const char HUGE_PASSES[] = "sroa,early-cse,dce";
+
+static void mark_functions(LLVMModuleRef module)
+{
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
+        if (LLVMIsDeclaration(f))
+            continue;
+        /* A large frame must not step over a guard page; and the loader has only libm's own names.
+         */
+        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "probe-stack", "inline-asm");
+        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "no-builtins", "");
+    }
+}
+
+bool is_huge(const tinct_ir *ir)
+{
+    for (const tinct_function *task = ir->tasks.items; task < ir->tasks.items + ir->tasks.count;
+         task++) {
+        uint32_t own = task->body.count / 16;
+        for (tinct_ref at = 0; at < task->body.count; at++) {
+            tinct_op op = task->body.items[at].op;
+            own += tinct_op_is_access(op) || op == TINCT_OP_CHECK ||
+                   tinct_ops[op].effect == TINCT_EFFECT_OPENS;
+        }
+        if (own > HUGE_TASK)
+            return true;
+    }
+    return false;
+}
+
+static bool has_scalar_loop(const tinct_ir *ir, const task_header *headers)
+{
+    for (uint32_t k = 0; k < ir->tasks.count; k++)
+        for (tinct_ref at = 0; headers[k].lanes <= 1 && at < ir->tasks.items[k].body.count; at++)
+            if (ir->tasks.items[k].body.items[at].op == TINCT_OP_FOR)
+                return true;
+    return false;
+}
+
+void optimise(llvm_unit *unit, const task_header *headers)
+{
+    const tinct_ir *ir = unit->ir;
+    const char *passes = is_huge(ir)                    ? HUGE_PASSES
+                         : has_scalar_loop(ir, headers) ? SERIAL_PASSES
+                                                        : PASSES;
+    mark_functions(unit->module);
+    llvm_optimise(unit, tinct_format(unit->arena, "%sfunction(%s)",
+                                     ir->functions.count ? "always-inline," : "", passes));
+    if (is_huge(ir))
+        move_constants_out(unit);
+}
