@@ -269,3 +269,22 @@ def test_a_task_too_long_to_optimise_with_a_constant_for_each_statement(tinct, r
     """
     a, k = rng.integers(0, 99, 37).astype(np.float64), np.arange(3100)
     tinct.check(source, "run", given={"a": a}, expect={"out": a[(np.arange(37)[:, None] + k) % 37] @ (k + 0.5)})
+
+
+@pytest.mark.parametrize("divisor", [1, 3, 49, 2**21 - 1, 2**24 + 1, 2**31 - 1, -7])
+def test_dividing_by_an_argument_next_to_its_multiples(tinct, rng, divisor):
+    source = """
+        x = ti.field(ti.i32, shape=3000)
+        out = ti.Vector.field(4, ti.i64, shape=3000)
+        @ti.kernel
+        def run(d: ti.i32):
+            for i in x:
+                out[i] = [x[i] // d, x[i] % d, (x[i] & 0x1FFFFF) // d, 0]
+                out[i].w = ti.u32(x[i]) // ti.u32(d)
+    """
+    near = np.concatenate([rng.integers(-(2**31), 2**31, 500), rng.integers(2**20, 2**21, 498), [-(2**31), 2**31 - 1]])
+    x = (near[:, None] // divisor * divisor + [-1, 0, 1]).ravel().astype(np.int32)
+    wide = x.astype(np.int64)
+    unsigned = wide % 2**32 // (divisor % 2**32)
+    out = np.stack([wide // divisor, wide % divisor, (wide & 0x1FFFFF) // divisor, unsigned], 1)
+    tinct.check(source, f"run({divisor})", given={"x": x}, expect={"out": out})
