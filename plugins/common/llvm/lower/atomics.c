@@ -91,13 +91,18 @@ static LLVMValueRef update_shared(lowering *l, const tinct_inst *inst, LLVMValue
         l->b, compare_and_swap(l, inst->order, pointer, operands[1], operands[0]), 0, "");
 }
 
+static bool may_be_alone(const lowering *l, const tinct_inst *inst, ownership owner)
+{
+    return owner == CELL_EITHER && l->target->has_company && inst->order == TINCT_ORDER_RELAXED;
+}
+
 LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
                          const LLVMValueRef *operands, ownership owner)
 {
     const tinct_inst *inst = where->access;
     if (owner == CELL_OWN)
         return update_plainly(l, where, pointer, operands);
-    if (owner == CELL_SHARED || !l->target->has_company || inst->order != TINCT_ORDER_RELAXED)
+    if (!may_be_alone(l, inst, owner))
         return update_shared(l, inst, pointer, operands);
     choice c = choose_if(l, l->target->has_company(l), scalar_type(l, inst->type));
     end_way(l, &c, update_shared(l, inst, pointer, operands), c.other);
@@ -121,6 +126,30 @@ static LLVMValueRef update_each_lane(lowering *l, address where, ownership owner
         write_lane(l, data, loop.lane, to_stored(l, inst->type, old));
     end_lanes(l, &loop);
     return owner == CELL_OWN ? NULL : from_stored(l, inst->type, unspill(l, data));
+}
+
+static LLVMValueRef update_run(lowering *l, address where)
+{
+    const tinct_inst *inst = where.access;
+    LLVMValueRef old = from_stored(l, inst->type, load_lanes(l, where));
+    LLVMValueRef updated = combine(l, inst->update, inst->type, old, vector_of(l, inst->args[2]));
+    store_lanes(l, where, to_stored(l, inst->type, updated));
+    return old;
+}
+
+/* Lanes with a linear address do not collide, so with no other thread they can go at once. */
+static LLVMValueRef update_lanes(lowering *l, address where, ownership owner)
+{
+    if (where.shape != SHAPE_LINEAR || where.access->op == TINCT_OP_CAS)
+        return update_each_lane(l, where, owner);
+    if (owner == CELL_OWN)
+        return update_run(l, where);
+    if (!may_be_alone(l, where.access, owner))
+        return update_each_lane(l, where, owner);
+    choice c = choose_if(l, l->target->has_company(l),
+                         LLVMVectorType(scalar_type(l, where.type), l->lanes));
+    end_way(l, &c, update_each_lane(l, where, CELL_SHARED), c.other);
+    return end_choice(l, &c, update_run(l, where));
 }
 
 static LLVMValueRef identity(lowering *l, const tinct_inst *inst)
@@ -167,17 +196,10 @@ static LLVMValueRef draw_together(lowering *l, const address *where)
 /* Applies an update whose result nobody reads. `total` is NULL, or all lanes' operands combined. */
 static void apply_at(lowering *l, address where, LLVMValueRef total, ownership owner)
 {
-    const tinct_inst *inst = where.access;
-    if (total) {
+    if (total)
         update_cell(l, &where, first_pointer(l, &where), (LLVMValueRef[]){total, NULL}, owner);
-    } else if (owner == CELL_OWN && where.shape == SHAPE_LINEAR) {
-        LLVMValueRef old = from_stored(l, inst->type, load_lanes(l, where));
-        LLVMValueRef updated =
-            combine(l, inst->update, inst->type, old, vector_of(l, inst->args[2]));
-        store_lanes(l, where, to_stored(l, inst->type, updated));
-    } else {
-        update_each_lane(l, where, owner);
-    }
+    else
+        update_lanes(l, where, owner);
 }
 
 static void apply(lowering *l, tinct_ref at, LLVMValueRef total)
@@ -244,7 +266,7 @@ LLVMValueRef lower_atomic(lowering *l, tinct_ref at)
     bool is_count = inst->op == TINCT_OP_ATOMIC && inst->update == TINCT_OP_ADD &&
                     tinct_type_is_integer(inst->type);
     return is_count && where.shape == SHAPE_UNIFORM ? draw_together(l, &where)
-                                                    : update_each_lane(l, where, CELL_EITHER);
+                                                    : update_lanes(l, where, CELL_EITHER);
 }
 
 void begin_updates(lowering *l, const updates *plan)
