@@ -282,6 +282,7 @@ void prepare(transform *t)
     if (!forward)
         lower_jumps(t);
     forward_variables(&t->p);
+    skip_unchosen_sides(&t->p);
     defer_checks(&t->p);
     remove_dead_code(&t->p);
     if (forward)

@@ -1,3 +1,4 @@
+/* Comparing the indices of a parallel loop's accesses. */
 #include "cells.h"
 
 /* Each branch may have an instruction of its own for a buffer. */
@@ -37,7 +38,8 @@ static bool is_invariant(const tinct_inst *code, tinct_ref loop, tinct_ref value
 
 tinct_ref counter_in(const tinct_inst *code, tinct_ref loop, tinct_ref value)
 {
-    for (int steps = 0; steps < 8; steps++) {
+    enum { MAX_STEPS = 8 };
+    for (int steps = 0; steps < MAX_STEPS; steps++) {
         const tinct_inst *inst = &code[value];
         bool shifts = inst->op == TINCT_OP_ADD || inst->op == TINCT_OP_SUB;
         bool widens = inst->op == TINCT_OP_CAST && tinct_type_is_integer(inst->type) &&

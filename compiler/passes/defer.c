@@ -27,20 +27,14 @@ typedef struct deferrer {
     TINCT_LIST(tinct_ref) cone;
 } deferrer;
 
-static bool is_relaxed_check(const tinct_inst *inst)
-{
-    return inst->op == TINCT_OP_CHECK && inst->order == TINCT_ORDER_RELAXED;
-}
-
 static void find_guards(deferrer *d)
 {
     tinct_ref guard = TINCT_NO_REF;
     uint32_t total = 0;
     for (tinct_ref at = 0; at < d->r.old_count; at++) {
         const tinct_inst *inst = &d->r.old[at];
-        guard = is_relaxed_check(inst) && !inst->type ? at : guard;
-        bool guarded = inst->op == TINCT_OP_LOAD && inst->site == GUARDED_LOAD;
-        d->uses[at].guard = guarded ? guard : TINCT_NO_REF;
+        guard = guards_loads(inst) ? at : guard;
+        d->uses[at].guard = is_guarded_load(inst) ? guard : TINCT_NO_REF;
         d->firsts[at] = total;
         total += inst->arg_count;
     }

@@ -93,6 +93,7 @@ static void simplify(pipeline *p, tinct_function *code)
     tinct_ir_link(p->arena, code);
     RUN(share_storage);
     RUN(forward_variables);
+    RUN(skip_unchosen_sides);
     RUN(defer_checks);
     RUN(reuse_loads);
     RUN(remove_dead_code);

@@ -20,6 +20,7 @@ pipeline begin_pipeline(tinct_arena *arena, tinct_ir *draft);
 
 void share_storage(pipeline *p);
 void forward_variables(pipeline *p);
+void skip_unchosen_sides(pipeline *p);
 void defer_checks(pipeline *p);
 void reuse_loads(pipeline *p);
 void remove_dead_code(pipeline *p);
@@ -55,6 +56,23 @@ static inline bool is_access(const tinct_inst *inst)
 static inline bool is_plain_load(const tinct_inst *inst)
 {
     return inst->op == TINCT_OP_LOAD && inst->order == TINCT_ORDER_PLAIN;
+}
+
+/* These three are a draft's: see passes.h. */
+
+static inline bool is_relaxed_check(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_CHECK && inst->order == TINCT_ORDER_RELAXED;
+}
+
+static inline bool guards_loads(const tinct_inst *inst)
+{
+    return is_relaxed_check(inst) && !inst->type;
+}
+
+static inline bool is_guarded_load(const tinct_inst *inst)
+{
+    return inst->op == TINCT_OP_LOAD && inst->site == GUARDED_LOAD;
 }
 
 /* Whether it may change the memory with its tag, or learn of a change to it. */

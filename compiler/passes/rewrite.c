@@ -91,7 +91,8 @@ static void assume_parts(rewriter *r, tinct_ref condition, bool holds, int depth
 
 void assume(rewriter *r, tinct_ref condition, bool holds)
 {
-    assume_parts(r, condition, holds, 5);
+    enum { DEPTH = 5 }; /* of `and`, `or` and `not` that are taken apart */
+    assume_parts(r, condition, holds, DEPTH);
 }
 
 /* The constant that a condition is known to equal here, or else the value itself. */

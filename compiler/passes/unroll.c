@@ -12,7 +12,6 @@ enum { MAX_UNROLLED = 600, MAX_KERNEL = 10000 };
 
 typedef struct unroller {
     rewriter r;
-
     uint8_t *rounds; /* of each `for` that is unrolled; of a `parallel`, how many axes are */
     tinct_ref fixed[TINCT_IR_MAX_AXES]; /* the constant that stands for an axis, or TINCT_NO_REF */
 } unroller;
@@ -43,12 +42,23 @@ static bool has_jump(const tinct_inst *code, tinct_ref loop)
     return false;
 }
 
+/* Threads that meet rely on there being one for each point of the box. */
+static bool threads_meet(const tinct_inst *code, tinct_ref parallel)
+{
+    for (const tinct_inst *inst = code + parallel; inst < code + code[parallel].end; inst++)
+        if (inst->op == TINCT_OP_BARRIER || inst->op == TINCT_OP_SHUFFLE ||
+            inst->op == TINCT_OP_BALLOT)
+            return true;
+    return false;
+}
+
 /* Decides for a loop whose body is of this size, and gives the size that results. */
 static uint32_t decide(uint8_t *rounds, const tinct_inst *code, tinct_ref at, uint32_t size)
 {
     const tinct_inst *loop = &code[at];
     bool is_for = loop->op == TINCT_OP_FOR;
-    if (loop->op == TINCT_OP_LOOP || size > MAX_UNROLLED || has_jump(code, at))
+    if (loop->op == TINCT_OP_LOOP || size > MAX_UNROLLED || has_jump(code, at) ||
+        (!is_for && threads_meet(code, at)))
         return size;
     for (uint32_t axis = loop->arg_count / 2; axis-- > !is_for;) {
         uint32_t count =
@@ -66,7 +76,8 @@ static uint32_t plan(uint8_t *rounds, const tinct_inst *code, tinct_ref begin, t
     uint32_t size = 0;
     for (tinct_ref at = begin; at < end; at++) {
         size += code[at].op != TINCT_OP_CONST;
-        if (code[at].op == TINCT_OP_LOCAL) /* each copy would count against the limit on locals */
+        /* Each copy of these would be memory of its own, and count against a limit. */
+        if (code[at].op == TINCT_OP_LOCAL || code[at].op == TINCT_OP_SHARED)
             size += MAX_UNROLLED;
         if (is_loop(&code[at])) {
             size += decide(rounds, code, at, plan(rounds, code, at + 1, code[at].end));

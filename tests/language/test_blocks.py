@@ -107,6 +107,24 @@ def test_warps(gpu, rng):
     gpu.check(source, "run", given={"x": x}, expect={"out": out})
 
 
+def test_each_point_of_a_short_axis_is_a_thread(gpu):
+    source = """
+        x, y = ti.field(ti.i32, (32, 4)), ti.field(ti.i32, (32, 4))
+
+        @ti.kernel
+        def run():
+            for i, j in x:
+                x[i, j] = ti.simt.warp.shfl_xor_i32(-1, 4 * i + j, 1)
+            for i, j in y:
+                cells = ti.simt.block.SharedArray(128, ti.i32)
+                cells[4 * i + j] = 4 * i + j
+                ti.simt.block.sync()
+                y[i, j] = cells[127 - 4 * i - j]
+    """
+    numbers = np.arange(128).reshape(32, 4)
+    gpu.check(source, "run", expect={"x": numbers ^ 1, "y": 127 - numbers})
+
+
 def test_a_bad_index_frees_the_barrier(gpu):
     source = """
         @ti.kernel

@@ -116,6 +116,79 @@ def test_sides_that_are_not_taken(tinct, rng, n):
     tinct.check(source, "run", given={"x": x}, expect={"out": np.stack(out, 1), "calls": calls}, N=n)
 
 
+BRANCHING_SIDES = """
+    N, EDGE = 1, 0
+    x, y = ti.field(ti.f32, shape=N, needs_grad=True), ti.field(ti.f32, shape=N, needs_grad=True)
+    out = ti.Vector.field(6, ti.f32, shape=N)
+
+    @ti.func
+    def folded(v):
+        result = v
+        if v < 4:
+            result = 3 * v
+        return result
+
+    @ti.func
+    def halvings(v):
+        count = 0
+        while v != 1:  # endless for the zero that stands for a read out of range
+            v = ti.ceil(v / 2)
+            count += 1
+        return count
+
+    @ti.func
+    def noted(v):
+        if v > 4:
+            y[0] = 1
+        return v
+
+    @ti.kernel
+    def run():
+        for i in x:
+            left = x[i - 1]
+            out[i] = [
+                ti.select(i > EDGE, folded(x[i - 1]), -1),
+                ti.select(i > 0, folded(folded(left)) + left, -1),
+                ti.select(i == 0, -1, ti.select(i == N - 1, -2, folded(x[i + 1]))),
+                ti.select(i > 0, x[i - 1] if x[i] > 4 else 0, -1),
+                ti.select(i > 0, x[i - 1] < 4 and x[i - 1] != 2, -1),
+                ti.select(i > 0, halvings(folded(x[i - 1])), -1),
+            ]
+
+    @ti.kernel
+    def smooth():
+        for i in x:
+            y[i] = ti.select(i > 0, folded(x[i - 1]), 0)
+
+    @ti.kernel
+    def writes():
+        for i in x:
+            out[i].x = ti.select(i > 0, noted(x[i - 1]), 0)
+"""
+
+
+def test_sides_that_branch(tinct, rng, n):
+    x, i = rng.integers(1, 9, n).astype(np.float32), np.arange(n)
+    folded = np.where(x < 4, 3 * x, x)
+    sides = [
+        np.roll(folded, 1),
+        np.roll(np.where(folded < 4, 3 * folded, folded) + x, 1),
+        np.where(i == n - 1, -2, np.roll(folded, -1)),
+        np.roll(x, 1) * (x > 4),
+        np.roll((x < 4) & (x != 2), 1),
+        np.roll(np.ceil(np.log2(folded)), 1),
+    ]
+    expect = {"out": np.where(i > 0, sides, -1).T, "x.grad": np.where(x < 4, 3, 1) * (i < n - 1)}
+    given = {"x": x, "y.grad": np.ones(n, np.float32)}
+    tinct.check(BRANCHING_SIDES, "run", "smooth.grad", given=given, expect=expect, N=n)
+
+
+@pytest.mark.parametrize(("call", "edge", "line"), [("run", -1, 32), ("writes", 0, 48)])
+def test_a_side_that_is_chosen_or_writes_still_faults(tinct, call, edge, line):
+    message = tinct.error(BRANCHING_SIDES, call, options=["-D", f"EDGE={edge}"])
+    assert f"module.py:{line}: index (-1) is out of range" in message
+
+
 def test_components_that_are_not_chosen(tinct, rng):
     v, k = rng.integers(1, 9, (67, 20), np.int32), rng.integers(-10, 30, 67, np.int32)
     chosen = np.where((k >= 0) & (k < 20), v[np.arange(67), k % 20], 0)

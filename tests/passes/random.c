@@ -49,19 +49,35 @@ static tinct_ref condition(generator *g, const scope *s, int depth)
     return emit(d, (tinct_inst){.op = PICK(g, comparisons), .type = TINCT_U1, REFS(left, right)});
 }
 
+/* As source has it: the condition first, and sides that may branch. */
+static tinct_ref choice_of_sides(generator *g, const scope *s, int depth)
+{
+    tinct_ref holds = condition(g, s, depth);
+    tinct_ref sides[2];
+    for (size_t i = 0; i < TINCT_COUNT(sides); i++) {
+        tinct_ref result = EMIT(g->d, VAR, I32, number(g, s, depth));
+        EMIT(g->d, IF, VOID, condition(g, s, depth));
+        EMIT(g->d, SET, VOID, result, number(g, s, depth));
+        MARK(g->d, END);
+        sides[i] = EMIT(g->d, GET, I32, result);
+    }
+    return EMIT(g->d, SELECT, I32, holds, sides[0], sides[1]);
+}
+
 static tinct_ref number(generator *g, const scope *s, int depth)
 {
     static const tinct_op ops[] = {TINCT_OP_ADD, TINCT_OP_ADD, TINCT_OP_SUB, TINCT_OP_MUL,
                                    TINCT_OP_DIV, TINCT_OP_MOD, TINCT_OP_AND, TINCT_OP_OR,
                                    TINCT_OP_XOR, TINCT_OP_MIN, TINCT_OP_MAX, TINCT_OP_SHR};
     draft *d = g->d;
-    uint32_t choice = below(g, depth > 0 ? 12 : 4);
+    uint32_t choice = below(g, depth > 0 ? 13 : 4);
     switch (choice) {
     case 0: return integer(d, (int)below(g, 6) - 1);
     case 1: return PICK(g, s->values);
     case 2:
     case 3: return EMIT(d, GET, I32, PICK(g, s->variables));
     case 4: return EMIT(d, CAST, I32, condition(g, s, depth - 1));
+    case 12: return choice_of_sides(g, s, depth - 1);
     default: break;
     }
     tinct_ref a = choice < 8 ? cell_index(g, s, depth - 1) : number(g, s, depth - 1);
