@@ -13,9 +13,15 @@
 #define MAX_CALL_DEPTH 128
 #define MAX_STACK_BYTES (320 << 10)
 #define FOREIGN_STACK_BYTES (192 << 10)
-#define MAX_STEPS 20000000  /* expressions, statements and items in one load or specialisation */
 #define MAX_UNROLLED 200000 /* iterations of static loops in one specialisation */
 #define MAX_ARENA_BYTES (1 << 30)
+
+/* Expressions, statements and items in one load or specialisation. A fuzzer takes fewer, or it
+ * would spend its time in loops that never end. */
+#ifndef TINCT_MAX_STEPS
+#define TINCT_MAX_STEPS 20000000
+#endif
+#define MAX_STEPS TINCT_MAX_STEPS
 
 typedef struct arguments {
     TINCT_LIST(value) positional;

@@ -3,9 +3,12 @@
 find_program(TINCT_PYTEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(here ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(tinct-inert MODULE inert.c)
-set_target_properties(tinct-inert PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${here}/plugins)
-target_link_libraries(tinct-inert PRIVATE inner_interp)
+foreach(name inert stained)
+    add_library(tinct-${name} MODULE inert.c)
+    set_target_properties(tinct-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${here}/plugins)
+    target_compile_definitions(tinct-${name} PRIVATE STAINS=$<STREQUAL:${name},stained>)
+    target_link_libraries(tinct-${name} PRIVATE inner_interp)
+endforeach()
 
 add_library(fuzz_shared STATIC fuzz.c
     ${PROJECT_SOURCE_DIR}/core/format/archive.c ${PROJECT_SOURCE_DIR}/core/format/json.c)
@@ -23,7 +26,7 @@ add_test(NAME fuzz_seeds
 set_tests_properties(fuzz_seeds PROPERTIES
     ENVIRONMENT TINCT=$<TARGET_FILE:tinct_cli> FIXTURES_SETUP fuzz_seeds)
 
-add_custom_target(fuzzers DEPENDS tinct_cli tinct-interp tinct-inert)
+add_custom_target(fuzzers DEPENDS tinct_cli tinct-interp tinct-inert tinct-stained)
 foreach(name bundle cache_entry config ir npy source statement trace)
     add_executable(fuzz_${name} ${name}.c)
     set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${here})

@@ -8,9 +8,9 @@
 
 #include "format/archive.h"
 
-tinct_runtime *open_inert(void)
+tinct_runtime *open_inert(const char *backend)
 {
-    tinct_options options = {"inert", .config = "{\"plugin_path\": \"" INERT_FOLDER "\"}"};
+    tinct_options options = {backend, .config = "{\"plugin_path\": \"" INERT_FOLDER "\"}"};
     tinct_runtime *runtime;
     if (!accepted(tinct_runtime_create(&options, &runtime)))
         abort();
@@ -43,7 +43,7 @@ void use_module(tinct_module *module)
 
 void use_source(const char *source, size_t size)
 {
-    tinct_runtime *runtime = open_inert();
+    tinct_runtime *runtime = open_inert("inert");
     tinct_module *module;
     if (accepted(tinct_module_load_source(runtime, INERT_FOLDER "/input.py", source, size, NULL,
                                           &module)))

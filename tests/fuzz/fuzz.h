@@ -9,8 +9,8 @@
 
 __attribute__((visibility("default"))) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* On the backend of inert.c. */
-tinct_runtime *open_inert(void);
+/* On a backend of inert.c: "inert", or "stained", whose new buffers are not quite zeros. */
+tinct_runtime *open_inert(const char *backend);
 
 /* Aborts if the status blames Tinct itself, or comes with no message. Gives whether it is OK. */
 bool accepted(tinct_status status);

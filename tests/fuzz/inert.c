@@ -10,7 +10,10 @@ static tinct_status allocate(tinct_device *device, uint64_t size, uint64_t capac
 {
     if (size > LARGEST_BUFFER)
         return tinct_fail(error, TINCT_ERROR_MEMORY, "out of memory");
-    return inner_entry()->executor->allocate(device, size, capacity, buffer, error);
+    tinct_status status = inner_entry()->executor->allocate(device, size, capacity, buffer, error);
+    if (STAINS && !status && size) /* so that a replay has a difference to find and describe */
+        ((uint8_t *)buffer->address)[size - 1] = 0x40;
+    return status;
 }
 
 static tinct_status launch(tinct_device *device, tinct_program *program,

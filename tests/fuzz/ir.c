@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             fprintf(stderr, "%s\ndoes not read back: %s\n", j.from.chars, error.message);
             abort();
         }
-        tinct_runtime *runtime = open_inert();
+        tinct_runtime *runtime = open_inert("inert");
         tinct_module *module;
         if (accepted(tinct_module_load_ir(runtime, "input.ir", (const char *)data, size, &module)))
             use_module(module);

@@ -10,8 +10,8 @@ static const char SOURCE[] = "import tinct as ti\n"
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static tinct_module *module;
-    if (!module &&
-        tinct_module_load_source(open_inert(), "npy.py", SOURCE, sizeof SOURCE - 1, NULL, &module))
+    if (!module && tinct_module_load_source(open_inert("inert"), "npy.py", SOURCE,
+                                            sizeof SOURCE - 1, NULL, &module))
         abort();
     const tinct_module_info *info = tinct_module_describe(module);
     const char *path = as_file(data, size);

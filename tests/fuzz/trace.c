@@ -4,8 +4,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    tinct_runtime *runtime = open_inert();
-    tinct_replay_options options = {.other = open_inert(), .unfinished = size % 2};
+    tinct_runtime *runtime = open_inert("inert");
+    tinct_replay_options options = {.other = open_inert(size % 4 < 2 ? "inert" : "stained"),
+                                    .unfinished = size % 2};
     accepted(tinct_replay(runtime, as_archive(data, size, 'T'), &options));
     tinct_runtime_destroy(options.other);
     tinct_runtime_destroy(runtime);
