@@ -1,3 +1,4 @@
+/* Arenas, raising, and the lists and text that live in them. */
 #include "tinct/arena.h"
 
 #include <locale.h>
@@ -7,8 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With 1, each allocation is a block of its own, which a sanitizer can guard and a test can fail.
- */
+/* With 1, each allocation is its own block, which a sanitizer can guard and a test can fail. */
 #ifndef TINCT_ARENA_BLOCK
 #define TINCT_ARENA_BLOCK (1 << 20)
 #endif
@@ -79,7 +79,7 @@ void tinct_raise(tinct_arena *arena, tinct_status status, const char *format, ..
     longjmp(arena->guard->exit, 1);
 }
 
-static _Noreturn void out_of_memory(tinct_arena *arena)
+void tinct_raise_no_memory(tinct_arena *arena)
 {
     tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
 }
@@ -92,7 +92,7 @@ static struct tinct_arena_block *add_block(tinct_arena *arena, size_t needed)
     size = oversized ? needed : size;
     struct tinct_arena_block *block = malloc(sizeof *block + size);
     if (!block)
-        out_of_memory(arena);
+        tinct_raise_no_memory(arena);
     struct tinct_arena_block **link =
         oversized && arena->blocks ? &arena->blocks->next : &arena->blocks;
     *block = (struct tinct_arena_block){.next = *link, .size = size};
@@ -105,7 +105,7 @@ void *tinct_alloc(tinct_arena *arena, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
-        out_of_memory(arena);
+        tinct_raise_no_memory(arena);
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct tinct_arena_block *block = arena->blocks;
     if (!block || block->size - block->used < bytes)
@@ -124,7 +124,7 @@ void *tinct_clone(tinct_arena *arena, const void *items, size_t count, size_t si
 void *tinct_grow(tinct_arena *arena, const void *items, uint32_t *capacity, size_t size)
 {
     if (*capacity > UINT32_MAX / 4)
-        out_of_memory(arena);
+        tinct_raise_no_memory(arena);
     uint32_t larger = *capacity ? 2 * *capacity : 4;
     void *moved = tinct_alloc(arena, larger, size);
     if (*capacity)
@@ -156,6 +156,30 @@ void tinct_append(tinct_text *text, const char *chars, size_t size)
     text->size += size;
 }
 
+typedef struct piece {
+    tinct_text *text;
+    const void *bytes;
+    size_t size;
+} piece;
+
+static void append_piece(void *data)
+{
+    const piece *given = data;
+    tinct_append(given->text, given->bytes, given->size);
+}
+
+static tinct_status write_text(void *user, const void *bytes, size_t size)
+{
+    tinct_text *text = user;
+    tinct_error ignored;
+    return tinct_protect(text->arena, append_piece, &(piece){text, bytes, size}, &ignored);
+}
+
+tinct_sink tinct_text_sink(tinct_text *text)
+{
+    return (tinct_sink){text, write_text};
+}
+
 /* Formats into the room that `text` has, and returns the length that it takes. */
 TINCT_PRINTF(2, 0)
 static size_t try_format(tinct_text *text, const char *format, va_list args)
@@ -163,7 +187,7 @@ static size_t try_format(tinct_text *text, const char *format, va_list args)
     char *end = reserve(text, 0);
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
-        out_of_memory(text->arena);
+        tinct_raise_no_memory(text->arena);
     locale_t hosts = uselocale(plain);
     va_list copy;
     va_copy(copy, args);
@@ -172,7 +196,7 @@ static size_t try_format(tinct_text *text, const char *format, va_list args)
     uselocale(hosts);
     freelocale(plain);
     if (size < 0)
-        out_of_memory(text->arena);
+        tinct_raise_no_memory(text->arena);
     return (size_t)size;
 }
 

@@ -17,7 +17,7 @@ static bool parse_float(tinct_arena *arena, tinct_type type, const char *word, u
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
-        tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(arena);
     char *end;
     double value = type == TINCT_F32 ? strtof_l(word, &end, plain) : strtod_l(word, &end, plain);
     freelocale(plain);

@@ -1,3 +1,4 @@
+/* The names of the scalar types, and their values as bits. */
 #include "tinct/ir.h"
 
 __extension__ typedef _Float16 half;

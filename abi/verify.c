@@ -216,8 +216,10 @@ static void check_cooperation(verifier *v, const tinct_inst *inst)
         refuse(v, "needs its `parallel` to have a `block` from 1 to %d", TINCT_IR_MAX_BLOCK);
     require(v, inst->op != TINCT_OP_BARRIER || inst->order == TINCT_ORDER_ACQ_REL,
             "needs the order `acq_rel`");
-    if (inst->op == TINCT_OP_SHARED && (!inst->count || (v->shared_bytes += tinct_ir_shared_size(
-                                                             inst)) > TINCT_IR_MAX_SHARED_BYTES))
+    if (inst->op != TINCT_OP_SHARED)
+        return;
+    v->shared_bytes += tinct_ir_shared_size(inst);
+    if (!inst->count || v->shared_bytes > TINCT_IR_MAX_SHARED_BYTES)
         refuse(v, "must hold a value, and a task may share at most %d bytes",
                TINCT_IR_MAX_SHARED_BYTES);
 }

@@ -14,7 +14,6 @@ typedef struct lookup {
     os_file folder; /* OS_NO_FILE if the cache cannot be used */
     tinct_arena arena;
     tinct_text output; /* what the plugin has written */
-    span piece;
 } lookup;
 
 /* Once for each device, since the cause is unlikely to go away. */
@@ -72,20 +71,6 @@ tinct_cache_counts tinct_cache_count(const tinct_cache *cache)
     return cache ? (tinct_cache_counts){cache->hits, cache->misses} : (tinct_cache_counts){0};
 }
 
-static void append_piece(void *data)
-{
-    lookup *l = data;
-    tinct_append(&l->output, l->piece.bytes, l->piece.size);
-}
-
-static tinct_status collect(void *user, const void *bytes, size_t size)
-{
-    lookup *l = user;
-    tinct_error ignored;
-    l->piece = (span){bytes, size};
-    return tinct_protect(&l->arena, append_piece, l, &ignored);
-}
-
 static span output_of(const lookup *l)
 {
     return (span){l->output.chars, l->output.size};
@@ -114,7 +99,7 @@ static void keep_form(lookup *l, const char *form)
     if (!os_examine(l->folder, cache_name_for(l->cache->build, l->key, form).chars, true,
                     &(os_facts){0}))
         return;
-    const tinct_sink sink = {l, collect};
+    const tinct_sink sink = tinct_text_sink(&l->output);
     tinct_error ignored;
     l->output.size = 0;
     if (!strcmp(form, "ir"))
@@ -143,7 +128,8 @@ static tinct_status look_up(lookup *l, const tinct_sink *sink, tinct_error *erro
         return status;
     }
     l->cache->misses++;
-    tinct_status status = job->compile(job->device, job->request, &(tinct_sink){l, collect}, error);
+    const tinct_sink output = tinct_text_sink(&l->output);
+    tinct_status status = job->compile(job->device, job->request, &output, error);
     if (status)
         return status;
     tinct_error ignored;
@@ -159,7 +145,7 @@ tinct_status tinct_cache_compile(tinct_cache *cache, const tinct_cache_job *job,
         return job->compile(job->device, job->request, code, error);
     lookup l = {.cache = cache, .job = job, .key = cache_key_for(cache, job)};
     l.output.arena = &l.arena;
-    int failure = cache_open_folder(cache, true, &l.folder);
+    int failure = cache_open_folder(cache, &l.folder);
     if (failure)
         warn(cache, failure == EPERM ? "other users can write there" : strerror(failure));
     tinct_status status = look_up(&l, code, error);

@@ -16,24 +16,24 @@ static int check_private(os_file *file, bool must_be_regular, os_facts *facts)
     return EPERM;
 }
 
-static int open_directory(os_file base, const char *path, bool create, os_file *directory)
+static int open_directory(os_file base, const char *path, os_file *directory)
 {
     int failure = os_open(base, path, OS_LIST, directory);
-    if (failure == ENOENT && create) {
+    if (failure == ENOENT) {
         os_make_folders(base, path);
         failure = os_open(base, path, OS_LIST, directory);
     }
     return failure ? failure : check_private(directory, false, &(os_facts){0});
 }
 
-int cache_open_folder(const tinct_cache *cache, bool create, os_file *folder)
+int cache_open_folder(const tinct_cache *cache, os_file *folder)
 {
     os_file root;
     *folder = OS_NO_FILE;
-    int failure = open_directory(OS_NO_FILE, cache->settings.directory, create, &root);
+    int failure = open_directory(OS_NO_FILE, cache->settings.directory, &root);
     if (failure)
         return failure;
-    failure = open_directory(root, cache->backend, create, folder);
+    failure = open_directory(root, cache->backend, folder);
     os_close(root);
     return failure;
 }

@@ -62,8 +62,8 @@ file_name cache_name_for(digest build, digest key, const char *form);
 
 /* folder.c */
 
-/* Opens the plugin's folder. It gives EPERM if that or the cache's directory is not private. */
-int cache_open_folder(const tinct_cache *cache, bool create, os_file *folder);
+/* Opens or makes the plugin's folder. EPERM means that it or its parent is not private. */
+int cache_open_folder(const tinct_cache *cache, os_file *folder);
 
 /* Opens a regular file. It gives EPERM if that is not private. */
 int cache_open_file(os_file folder, const char *name, os_access access, os_file *file,

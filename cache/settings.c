@@ -23,18 +23,6 @@ static const char *default_directory(tinct_arena *arena)
     return home && *home == '/' ? tinct_format(arena, "%s/.cache/tinct", home) : NULL;
 }
 
-/* The host may change its directory later. NULL if it is in one that was removed. */
-static const char *absolute(tinct_arena *arena, const char *path)
-{
-    char here[OS_PATH_SIZE];
-    const char *home = os_environment("HOME");
-    if (home && !strncmp(path, "~/", 2))
-        return tinct_format(arena, "%s%s", home, path + 1);
-    if (*path == '/')
-        return tinct_format(arena, "%s", path);
-    return os_current_folder(here) ? tinct_format(arena, "%s/%s", here, path) : NULL;
-}
-
 /* A form's name becomes part of a file's. */
 static void check_form(tinct_arena *arena, const char *form)
 {
@@ -55,7 +43,8 @@ static void complete(void *data)
     if (settings->directory && !*settings->directory)
         tinct_raise(c->arena, TINCT_ERROR_CONFIG, "the cache setting \"directory\" is empty");
     const char *directory = settings->directory ? settings->directory : default_directory(c->arena);
-    settings->directory = directory ? absolute(c->arena, directory) : NULL;
+    directory = directory ? os_absolute_path(c->arena, NULL, directory) : NULL;
+    settings->directory = directory && *directory == '/' ? directory : NULL;
 }
 
 tinct_status tinct_store_read_settings(tinct_arena *arena, const char *json,

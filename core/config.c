@@ -27,15 +27,13 @@ typedef struct reader {
 static cJSON *made(reader *self, cJSON *item)
 {
     if (!item)
-        tinct_raise(self->arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(self->arena);
     return item;
 }
 
 static const char *path_from(reader *self, const char *path)
 {
-    if (self->folder && *path != '/')
-        path = tinct_format(self->arena, "%s/%s", self->folder, path);
-    return absolute_path(self->arena, path);
+    return os_absolute_path(self->arena, self->folder, path);
 }
 
 bool is_backend_name(const char *name, size_t size)
@@ -162,7 +160,7 @@ static void override(reader *self, cJSON *section, const char *key, cJSON *value
     cJSON_DeleteItemFromObjectCaseSensitive(section, key);
     if (!cJSON_AddItemToObject(section, key, made(self, value))) {
         cJSON_Delete(value);
-        made(self, NULL);
+        tinct_raise_no_memory(self->arena);
     }
 }
 
@@ -212,8 +210,7 @@ static void read_key(reader *self, const cJSON *key)
             REFUSE(self, "\"%s\" must be an object", key->string);
         REFUSE(self,
                "there is no setting \"%s\"; there are backend, plugin_path, allow_libraries, "
-               "allow_code, language, cache, sparse, "
-               "and an object for each backend",
+               "allow_code, language, cache, sparse, and an object for each backend",
                key->string);
     } else if (cJSON_GetArraySize(key) > MAX_KEYS) {
         REFUSE(self, "\"%s\" has more than %d keys", key->string, MAX_KEYS);
@@ -234,7 +231,7 @@ static void read_json(reader *self, const char *text, size_t size)
     errno = 0; /* cJSON gives no cause */
     self->layer = cJSON_ParseWithLengthOpts(text, size + 1, &end, true);
     if (!self->layer && errno == ENOMEM)
-        tinct_raise(self->arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(self->arena);
     if (!self->layer) {
         size_t line = 1;
         for (const char *at = text; at < end; at++)
@@ -255,7 +252,8 @@ static void read_config_file(reader *self, const char *path)
     size_t size;
     const char *text = read_file(self->arena, path, MAX_CONFIG_BYTES, &size);
     self->source = path;
-    self->folder = folder_of(self->arena, path);
+    const char *slash = strrchr(path, '/');
+    self->folder = slash ? tinct_clone(self->arena, path, slash - path, 1) : NULL;
     read_json(self, text, size);
     self->folder = NULL;
 }

@@ -37,7 +37,7 @@ static void list_folders(void *data)
         const char *folder = self->settings.folders.items[k];
         os_names files;
         if (os_list(self->arena, OS_NO_FILE, folder, &files) == ENOMEM)
-            tinct_raise(self->arena, TINCT_ERROR_MEMORY, "out of host memory");
+            tinct_raise_no_memory(self->arena);
         uint32_t first = self->candidates.count;
         for (uint32_t at = 0; at < files.count; at++)
             consider_file(self, folder, files.items[at]);
@@ -120,8 +120,7 @@ static bool check_plugin(survey *self, candidate *found, const tinct_plugin *plu
     return true;
 }
 
-/* A plugin is never unloaded: the drivers and thread pools that plugins pull in rarely survive it.
- */
+/* A plugin is never unloaded: the drivers and thread pools that it pulls in rarely survive that. */
 bool candidate_load(survey *self, candidate *found)
 {
     if (found->plugin || found->problem)

@@ -45,8 +45,7 @@ static uintptr_t find_in_host(search *s)
     return (uintptr_t)found->address;
 }
 
-/* A module gives a name, and its host says where that library is. A Python program is its own host.
- */
+/* A module names a library, and its host says where that is. A Python program is its own host. */
 static const char *allowed_path(search *s, const char *name)
 {
     const settings *config = &s->module->runtime->survey.settings;
@@ -74,7 +73,7 @@ static void *open_library(search *s, const char *path)
 {
     externals *all = &s->module->runtime->externals;
     if (attempt(&s->module->runtime->arena, make_room, s->module->runtime))
-        tinct_raise(&s->scratch, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(&s->scratch);
     void *library = os_open_library(path, 0);
     if (!library)
         REFUSE(s, "%s", os_library_problem());

@@ -1,3 +1,4 @@
+/* Whole files, with the core's messages. */
 #include "files.h"
 
 #include <errno.h>
@@ -40,20 +41,4 @@ void replace_file(tinct_arena *arena, const char *path, void (*fill)(FILE *file,
     }
     if (failure)
         tinct_raise(arena, TINCT_ERROR_IO, "cannot write %s: %s", path, strerror(failure));
-}
-
-char *folder_of(tinct_arena *arena, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return tinct_format(arena, ".");
-    return tinct_clone(arena, path, slash == path ? 1 : (size_t)(slash - path), 1);
-}
-
-char *absolute_path(tinct_arena *arena, const char *path)
-{
-    char current[OS_PATH_SIZE];
-    if (*path == '/' || !os_current_folder(current))
-        return tinct_format(arena, "%s", path);
-    return tinct_format(arena, "%s/%s", current, path);
 }

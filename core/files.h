@@ -1,4 +1,4 @@
-/* Files and paths, with the core's messages. */
+/* Whole files, with the core's messages. */
 #ifndef TINCT_CORE_FILES_H
 #define TINCT_CORE_FILES_H
 
@@ -19,11 +19,5 @@ void unmap_file(byte_span contents);
 /* Replaces the file with what `fill` writes, or raises and leaves it as it was. */
 void replace_file(tinct_arena *arena, const char *path, void (*fill)(FILE *file, const void *data),
                   const void *data);
-
-/* The folder that holds `path`, which is "." for a bare name. */
-char *folder_of(tinct_arena *arena, const char *path);
-
-/* `path` itself if it is absolute, and otherwise taken from the current directory. */
-char *absolute_path(tinct_arena *arena, const char *path);
 
 #endif

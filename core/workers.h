@@ -1,5 +1,4 @@
-/* Compiling on other threads. A worker ends when the queue is empty, so an idle runtime has none.
- */
+/* Compiling on other threads. They end when the queue is empty, so an idle runtime has none. */
 #ifndef TINCT_CORE_WORKERS_H
 #define TINCT_CORE_WORKERS_H
 

@@ -107,7 +107,7 @@ int os_list(tinct_arena *arena, os_file folder, const char *path, os_names *name
     listing job = {arena, fdopendir(own), names};
     if (!job.folder) {
         close(own);
-        tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(arena);
     }
     tinct_error error;
     tinct_status status = tinct_protect(arena, read_names, &job, &error);

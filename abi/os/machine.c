@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "tinct/os.h"
 
@@ -86,10 +87,13 @@ uint64_t os_memory_limit(void)
     return lower_to_controller(limit, "memory", read_memory);
 }
 
+/* A sandbox may refuse to say, and a very large machine does not fit the set. */
 uint32_t os_core_count(void)
 {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
+    long count = sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN)
+                                                                : CPU_COUNT(&allowed);
+    return count > 1 ? (uint32_t)count : 1;
 }
 
 uint32_t os_core_limit(void)

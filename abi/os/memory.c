@@ -10,7 +10,6 @@ size_t os_page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* Unlike pthread_atfork, wiping needs no list of owners, and fork waits for no lock. */
 void *os_map(size_t size, os_pages kind)
 {
     int access = kind == OS_RESERVED || kind == OS_SPARSE ? PROT_NONE : PROT_READ | PROT_WRITE;
@@ -19,6 +18,7 @@ void *os_map(size_t size, os_pages kind)
     void *pages = mmap(NULL, size, access, flags, -1, 0);
     if (pages == MAP_FAILED)
         return NULL;
+    /* Unlike pthread_atfork, wiping needs no list of owners, and fork waits for no lock. */
     if (kind == OS_UNFORKED)
         madvise(pages, size, MADV_WIPEONFORK);
     return pages;

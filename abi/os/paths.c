@@ -18,9 +18,17 @@ bool os_exists(const char *path)
     return !access(path, F_OK);
 }
 
-bool os_current_folder(char path[OS_PATH_SIZE])
+const char *os_absolute_path(tinct_arena *arena, const char *folder, const char *path)
 {
-    return getcwd(path, OS_PATH_SIZE) != NULL;
+    const char *home = os_environment("HOME");
+    if (home && !strncmp(path, "~/", 2))
+        path = tinct_format(arena, "%s%s", home, path + 1);
+    else if (folder && *path != '/')
+        path = tinct_format(arena, "%s/%s", folder, path);
+    char current[OS_PATH_SIZE];
+    if (*path == '/' || !getcwd(current, sizeof current))
+        return tinct_format(arena, "%s", path);
+    return tinct_format(arena, "%s/%s", current, path);
 }
 
 int os_resolve(const char *path, char resolved[OS_PATH_SIZE])

@@ -21,9 +21,11 @@ bool os_start_thread(os_thread *thread, void *(*work)(void *data), void *data, c
         pthread_attr_setstacksize(&attributes, stack_size);
     sigset_t blocked, hosts;
     sigfillset(&blocked);
-    /* These are for the thread that causes them, and blocking them would bypass a crash handler. */
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
+    /* These are for the thread that causes them. Blocked, they would kill the process without
+     * reaching the host's crash handler, or its sandbox's. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    for (size_t k = 0; k < TINCT_COUNT(faults); k++)
+        sigdelset(&blocked, faults[k]);
     pthread_sigmask(SIG_SETMASK, &blocked, &hosts);
     bool started = !pthread_create(thread, &attributes, work, data);
     pthread_sigmask(SIG_SETMASK, &hosts, NULL);

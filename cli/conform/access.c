@@ -1,5 +1,4 @@
-/* Cases: loads, stores and updates along the patterns that vectorisers recognise, or think they do.
- */
+/* Cases: loads, stores and updates along the patterns that vectorisers know, or think they do. */
 #include "trial.h"
 
 enum {
@@ -7,8 +6,7 @@ enum {
     COLLIDES = 2 /* iterations may share an item */
 };
 
-/* Pure ops from %i, the iteration; %n, their number; and %x, a random permutation; to the item %j.
- */
+/* Pure ops that give the item %j from the iteration %i, their number %n and a permutation %x. */
 static const struct pattern {
     const char *code;
     int flags;

@@ -12,7 +12,7 @@ static void run_box(trial *t, uint32_t block, const char *body,
             "params memory i32; task; %%out = buffer 0; %%n = param i32 1; %%end = add i32 %%n 5;"
             "parallel -1:i32 2 5 %%end block %u; %%i = index i32 0; %%j = index i32 1;"
             "%%row = add i32 %%i 1; %%start = mul i32 %%row %%n; %%column = sub i32 %%j 5;"
-            "%%number = add i32 %%start %%column; %%k = cast u32 %%number; %%own = mod u32 %%k %u; "
+            "%%number = add i32 %%start %%column; %%k = cast u32 %%number; %%own = mod u32 %%k %u;"
             "%s;"
             "%%wide = cast i64 %%k; %%at = mul i64 %%wide 4; store %%out %%at %%r tag 1; end",
             block, block, body));
@@ -64,10 +64,9 @@ static uint32_t voted(int32_t k, int32_t block, int32_t count)
 static void warps(trial *t)
 {
     run_box(t, 96,
-            "%odd = and u32 %k 1; %mask = shl u32 0x55555555 %odd; %third = mod u32 %k 3; %vote = "
-            "eq %third 0;"
-            "%votes = ballot u32 %mask %vote; %lane = add u32 %odd 64; %x = shuffle u32 %mask %k "
-            "%lane; %r = add u32 %votes %x",
+            "%odd = and u32 %k 1; %mask = shl u32 0x55555555 %odd; %third = mod u32 %k 3;"
+            "%vote = eq %third 0; %votes = ballot u32 %mask %vote; %lane = add u32 %odd 64;"
+            "%x = shuffle u32 %mask %k %lane; %r = add u32 %votes %x",
             voted);
 }
 

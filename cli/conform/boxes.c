@@ -144,20 +144,17 @@ static void huge_boxes(trial *t)
     }
 }
 
-/* Edges and interior: a wrapped, a clamped and a guarded neighbour on each axis. */
-static const char
-    stencil
-        [] =
-            "params memory memory i32 i32;"
-            "task; %out = buffer 0; %in = buffer 1; %h = param i32 2; %w = param i32 3;"
-            "%bottom = sub i32 %h 1; %right = sub i32 %w 1;"
-            "parallel 0:i32 %h 0 %w; %y = index i32 0; %x = index i32 1; %row = mul i32 %y %w;"
+/* clang-format off */
 #define AT(row, column) "%k = add i32 " row " " column "; %k = cast i64 %k; %k = mul i64 %k 4;"
-#define TAKE(row, column)                                                                          \
-    AT(row, column)                                                                                \
-    "%v = load i32 %in %k tag 1; %s = get i32 %sum; %s = mul i32 %s 31; %s = add i32 %s %v;"       \
-    "set %sum %s;"
-            /* clang-format off */
+#define TAKE(row, column) AT(row, column) "%v = load i32 %in %k tag 1; %s = get i32 %sum;"         \
+                                          "%s = mul i32 %s 31; %s = add i32 %s %v; set %sum %s;"
+
+/* Edges and interior: a wrapped, a clamped and a guarded neighbour on each axis. */
+static const char stencil[] =
+    "params memory memory i32 i32;"
+    "task; %out = buffer 0; %in = buffer 1; %h = param i32 2; %w = param i32 3;"
+    "%bottom = sub i32 %h 1; %right = sub i32 %w 1;"
+    "parallel 0:i32 %h 0 %w; %y = index i32 0; %x = index i32 1; %row = mul i32 %y %w;"
     "%sum = var i32 0; %west = sub i32 %x 1; %east = add i32 %x 2; %south = add i32 %y 1;"
     "%a = mod i32 %west %w; %b = mod i32 %south %h; %b = mul i32 %b %w;" TAKE("%b", "%a")
     "%a = min i32 %east %right; %b = min i32 %south %bottom; %b = mul i32 %b %w;" TAKE("%b", "%a")
@@ -181,7 +178,7 @@ static void neighbours(trial *t)
     for (size_t k = 0; k < 2 * TINCT_COUNT(trial_sizes); k++) {
         int w = trial_sizes[k / 2], h = k % 2 ? 9 : 1;
         const uint32_t *in = trial_random_items(t, TINCT_U32, (size_t)h * w);
-        uint32_t *expected = TINCT_NEW(&t->arena, uint32_t, h *w);
+        uint32_t *expected = TINCT_NEW(&t->arena, uint32_t, (size_t)h *w);
         for (int at = 0; at < h * w; at++)
             expected[at] = stencil_model(in, h, w, at / w, at % w);
         tinct_word out = trial_buffer(t, NULL, sizeof *in * h * w);

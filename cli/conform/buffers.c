@@ -47,7 +47,7 @@ tinct_word trial_fenced_buffer(trial *t, const void *bytes, uint64_t size, bool 
                               .mapped = usable + 2 * page};
     guarded.mapping = os_map(guarded.mapped, OS_RESERVED);
     if (!guarded.mapping || !os_commit(guarded.mapping + page, usable))
-        tinct_raise(&t->arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(&t->arena);
     uint64_t start = (uintptr_t)guarded.mapping + page + (at_start ? 0 : usable - size);
     guarded.word = (tinct_word){start, size};
     return adopt(t, guarded, bytes);

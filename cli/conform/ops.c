@@ -168,7 +168,9 @@ static void every_op(trial *t)
 static void cast_between(trial *t, tinct_type from, uint32_t targets)
 {
     probes list = {0};
-    for (form which = VARYING; which <= SERIAL; which += SERIAL - VARYING) {
+    static const form forms[] = {VARYING, SERIAL};
+    for (size_t k = 0; k < TINCT_COUNT(forms); k++) {
+        form which = forms[k];
         for (tinct_type to = TINCT_U1; to <= TINCT_F64; to++) {
             bool is_wanted = targets >> to & 1;
             bool reinterprets =

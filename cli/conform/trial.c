@@ -207,29 +207,10 @@ tinct_compile_request trial_compile_request(trial *t, const char *source)
                                    .name = "conform"};
 }
 
-typedef struct piece {
-    tinct_text *code;
-    const void *bytes;
-    size_t size;
-} piece;
-
-static void append_piece(void *data)
-{
-    const piece *p = data;
-    tinct_append(p->code, p->bytes, p->size);
-}
-
-static tinct_status collect(void *user, const void *bytes, size_t size)
-{
-    tinct_text *code = user;
-    tinct_error error;
-    return tinct_protect(code->arena, append_piece, &(piece){code, bytes, size}, &error);
-}
-
 tinct_text trial_compile(trial *t, const tinct_compile_request *request)
 {
     tinct_text code = {.arena = &t->arena};
-    tinct_sink sink = {&code, collect};
+    tinct_sink sink = tinct_text_sink(&code);
     trial_expect_status(
         t, TINCT_OK, t->plugin->program->compile(t->device, request, &sink, &t->error), "compile");
     REQUIRE(t, code.size, "compile wrote nothing");

@@ -93,7 +93,7 @@ TINCT_PRINTF(5, 6)
 void trial_expect(trial *t, tinct_type type, uint64_t expected, uint64_t actual, const char *format,
                   ...);
 
-/* Compares `count` items of `type` in the buffer, and checks its guards. */
+/* Compares the whole buffer, as items of `type`, and checks its guards. */
 void trial_expect_items(trial *t, tinct_type type, const void *expected, tinct_word buffer,
                         const char *what);
 

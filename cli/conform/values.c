@@ -102,28 +102,16 @@ static void add_float_edges(trial *t, trial_values *edges, tinct_type type)
 
 static void add_integer_edges(trial *t, trial_values *edges, tinct_type type)
 {
-    /* The last five lie at or just past a tie between two floats. */
-    static const int64_t numbers[] = {0,
-                                      1,
-                                      2,
-                                      3,
-                                      7,
-                                      -1,
-                                      -2,
-                                      -7,
-                                      100,
-                                      255,
-                                      256,
-                                      2049,
-                                      65520,
-                                      0x1000001,
-                                      0x20000000000001,
-                                      0x1000001000000001};
+    static const int64_t numbers[] = {0, 1, 2, 3, 7, -1, -2, -7, 100, 255, 256};
+    /* These lie at or just past a tie between two floats. */
+    static const int64_t ties[] = {2049, 65520, 0x1000001, 0x20000000000001, 0x1000001000000001};
     uint64_t width = 8 * tinct_type_size(type);
     uint64_t top = (uint64_t)1 << (width - 1);
     uint64_t limits[] = {top - 2, top - 1, top, top + 1, width - 1, width, width + 1};
     for (size_t k = 0; k < TINCT_COUNT(numbers); k++)
         add_edge(t, edges, tinct_bits_from_integer(type, numbers[k]));
+    for (size_t k = 0; k < TINCT_COUNT(ties); k++)
+        add_edge(t, edges, tinct_bits_from_integer(type, ties[k]));
     for (size_t k = 0; k < TINCT_COUNT(limits); k++)
         add_edge(t, edges, tinct_bits_from_integer(type, (int64_t)limits[k]));
 }

@@ -173,7 +173,7 @@ void archive_visit(tinct_arena *arena, byte_span records,
         errno = 0; /* cJSON gives no cause */
         cJSON *json = cJSON_ParseWithLength(at, head.json_size);
         if (!json && errno == ENOMEM)
-            tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
+            tinct_raise_no_memory(arena);
         visiting job = {arena, {json, {at + head.json_size, head.data_size}}, visit, user};
         tinct_error error;
         tinct_status status = tinct_protect(arena, visit_record, &job, &error);

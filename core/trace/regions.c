@@ -37,7 +37,7 @@ static void resize(recorder *self, region *which, uint64_t size)
 {
     uint64_t *hashes = calloc(pages_in(size) + 1, sizeof *hashes);
     if (!hashes)
-        tinct_raise(&self->arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(&self->arena);
     if (which->hashes)
         memcpy(hashes, which->hashes, pages_in(which->size) * sizeof *hashes);
     free(which->hashes);
@@ -49,7 +49,7 @@ static region *add_region(recorder *self, const tinct_buffer *buffer, bool lent)
 {
     region *made = malloc(sizeof *made);
     if (!made)
-        tinct_raise(&self->arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(&self->arena);
     *made = (region){.number = self->region_count++,
                      .address = buffer->address,
                      .skew = buffer->address % TINCT_BUFFER_ALIGNMENT,

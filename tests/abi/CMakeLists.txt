@@ -23,3 +23,5 @@ endforeach()
 add_test(NAME abi_exports COMMAND sh -c "sh \"$0\" \"$1\" \"$2\" \"$3\"/libtinct-*.so"
     ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh $<TARGET_FILE:Tinct::tinct>
     ${PROJECT_SOURCE_DIR}/core/include $<TARGET_FILE_DIR:tinct-interp>)
+
+tinct_add_test(os SOURCES os.c LIBRARIES tinct_abi)

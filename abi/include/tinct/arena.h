@@ -44,6 +44,9 @@ TINCT_PRINTF(3, 4)
 __attribute__((noreturn)) void tinct_raise(tinct_arena *arena, tinct_status status,
                                            const char *format, ...);
 
+/* Raises what a failed allocation does. */
+__attribute__((noreturn)) void tinct_raise_no_memory(tinct_arena *arena);
+
 /* `count` zeroed items, aligned for any type. */
 __attribute__((returns_nonnull)) void *tinct_alloc(tinct_arena *arena, size_t count, size_t size);
 
@@ -83,6 +86,9 @@ typedef struct tinct_text {
 } tinct_text;
 
 void tinct_append(tinct_text *text, const char *chars, size_t size);
+
+/* A sink that appends to the text. It never raises, so it may be used without tinct_protect. */
+tinct_sink tinct_text_sink(tinct_text *text);
 
 /* These format numbers in the C locale, whichever one the host has set. */
 TINCT_PRINTF(2, 3) void tinct_appendf(tinct_text *text, const char *format, ...);

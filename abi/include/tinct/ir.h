@@ -166,8 +166,7 @@ typedef struct tinct_inst {
         };
     };
     tinct_order order;
-    const char
-        *origin; /* for reports, such as a file and line; may be NULL, and is not in the text */
+    const char *origin; /* NULL, or for reports a file and line; it is not in the text */
 } tinct_inst;
 
 typedef struct tinct_param {
@@ -177,8 +176,7 @@ typedef struct tinct_param {
 
 typedef TINCT_LIST(tinct_param) tinct_params;
 
-/* What a function has in place of a body. It may read and write all of any memory that it is given.
- */
+/* What a function has in place of a body. It may read and write all the memory that it gets. */
 typedef enum tinct_foreign {
     TINCT_FOREIGN_NONE,
     TINCT_FOREIGN_C,    /* the first argument is the address of a C function, which gets the rest */

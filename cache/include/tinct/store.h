@@ -27,8 +27,7 @@ typedef struct tinct_store_settings {
 
 /* These return errors, and never raise. What they give lives in `arena`. */
 
-/* `json` may be NULL. The default directory is TINCT_CACHE_DIR, or tinct in the XDG cache folder.
- */
+/* `json` may be NULL. The default directory is TINCT_CACHE_DIR, or tinct in XDG's cache folder. */
 tinct_status tinct_store_read_settings(tinct_arena *arena, const char *json,
                                        tinct_store_settings *settings, tinct_error *error);
 

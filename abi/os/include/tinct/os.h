@@ -83,7 +83,7 @@ typedef pthread_cond_t os_condition;
 typedef pthread_once_t os_once;
 typedef sem_t os_semaphore;
 
-/* The host's signals never reach the thread. `name` may be NULL, and `stack_size` 0. */
+/* Only the signals of its own faults reach the thread. `name` may be NULL, and `stack_size` 0. */
 bool os_start_thread(os_thread *thread, void *(*work)(void *data), void *data, const char *name,
                      size_t stack_size);
 void os_join(os_thread thread);
@@ -201,7 +201,11 @@ int os_make_memory_file(os_file *file);
 /* paths.c: whole files, by name. */
 
 bool os_exists(const char *path);
-bool os_current_folder(char path[OS_PATH_SIZE]);
+
+/* A copy of `path` that holds after a change of directory. "~/" starts it from the user's home. Any
+ * other relative path starts from `folder`, which may be NULL or relative itself, and stays
+ * relative if the current folder has been removed. */
+const char *os_absolute_path(tinct_arena *arena, const char *folder, const char *path);
 
 /* The absolute path, with no link in it. */
 int os_resolve(const char *path, char resolved[OS_PATH_SIZE]);
