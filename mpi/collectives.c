@@ -96,6 +96,8 @@ tinct_status tinct_mpi_gather(tinct_mpi_split *split, const tinct_view *view, vo
     if (!status && strip->rank == 0 && size != strip->total * row_size)
         status = fail(TINCT_ERROR_ARGUMENT, "the whole holds %zu bytes, not %zu",
                       strip->total * row_size, size);
+    if (!status && strip->rank == 0 && size && !whole)
+        status = fail(TINCT_ERROR_ARGUMENT, "the whole is NULL");
     if (!status && !(status = allocate(strip->rows * row_size, &own)) &&
         !(status = allocate(2 * split->ranks * sizeof(int), &places)))
         status = read_rows(view, strip->halo, strip->rows, own);

@@ -46,6 +46,7 @@ static void exchanges_and_gathers(bool periodic)
 
     FAILS(tinct_mpi_gather(split, &view, whole, 2), TINCT_ERROR_ARGUMENT,
           "rank 0: the whole holds");
+    FAILS(tinct_mpi_gather(split, &view, NULL, sizeof whole), TINCT_ERROR_ARGUMENT, "is NULL");
     shape[1] -= strip->rank == 1;
     FAILS(tinct_mpi_exchange(split, &view), TINCT_ERROR_ARGUMENT, "in a row: from 4 to 6");
     shape[0] -= strip->rank == 2;
