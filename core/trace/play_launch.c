@@ -81,6 +81,7 @@ static const char *compare_outcome(const launch *l, const char *other, recorded_
     return compare_value(&c, type);
 }
 
+/* The elements of a sparse or quantised field have no fixed places, so it is plain memory here. */
 static const char *compare_fields(const launch *l, const comparison *c, const played_buffer *in)
 {
     const player *self = l->player;
@@ -89,7 +90,7 @@ static const char *compare_fields(const launch *l, const comparison *c, const pl
     for (uint32_t k = 0; k < self->fields.count && whole->size <= in->size; k++) {
         const field_info *field = &self->fields.items[k];
         for (uint32_t leaf = 0; leaf < field->type->leaf_count && !difference; leaf++)
-            if (field->planes[leaf].tree == whole)
+            if (field->planes[leaf].tree == whole && !field->planes[leaf].indirect)
                 difference = compare_plane(c, field, leaf);
     }
     return difference;

@@ -275,7 +275,8 @@ static void put_start(void *data)
         adopt_module(self, module);
     tinct_array *array;
     LIST_FOREACH (array, &runtime->arrays, link)
-        region_track(self, &array->buffer);
+        if (!array->wrapped) /* the host frees such memory unseen, so each launch only borrows it */
+            region_track(self, &array->buffer);
 }
 
 static void put_end(void *data)

@@ -204,18 +204,13 @@ static void clean_up(player *self)
     tinct_arena_free(&self->arena);
 }
 
-/* Locks are taken in the order of their addresses, so two opposite comparisons cannot deadlock. */
 static tinct_status play_locked(player *self)
 {
-    bool swapped =
-        self->sides == MAX_SIDES && (uintptr_t)self->runtimes[1] < (uintptr_t)self->runtimes[0];
-    for (uint32_t side = 0; side < self->sides; side++)
-        runtime_lock(self->runtimes[side ^ swapped]);
+    const tinct_runtime *first = self->runtimes[0], *last = self->runtimes[self->sides - 1];
+    runtimes_lock(first, last);
     tinct_status status = attempt(&self->arena, play, self);
     clean_up(self);
-    for (uint32_t side = 0; side < self->sides; side++)
-        runtime_unlock(self->runtimes[side], status);
-    return status;
+    return runtimes_unlock(first, last, status);
 }
 
 tinct_status tinct_replay(tinct_runtime *runtime, const char *path,

@@ -1,5 +1,6 @@
 /* Recording a host, on devices with host memory, without it, and with a queue. */
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "../core/harness.h"
 #include "tinct/trace.h"
@@ -104,6 +105,23 @@ static void the_hosts_own_arrays_are_repeated_with_their_overlaps(void **state)
     check_replay(&self);
 }
 
+static void wrapped_memory_may_go_before_the_recording_ends(void **state)
+{
+    enum { SIZE = 4096 };
+    host self = start_host(*state);
+    int32_t *cells = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    tinct_array *a;
+    OK(tinct_array_wrap(self.runtime, &(tinct_view){cells, TINCT_I32, 1, .shape = INDEX(2)}, &a));
+    OK(tinct_record_start(self.runtime, PATH));
+    OK(tinct_array_write(a, (int32_t[]){1, 2}, 8));
+    mix(&self, tinct_of_array(a), tinct_of_array(a));
+    OK(tinct_array_write(a, (int32_t[]){3, 4}, 8));
+    tinct_array_destroy(a);
+    assert_int_equal(mprotect(cells, SIZE, PROT_NONE), 0);
+    check_replay(&self);
+    munmap(cells, SIZE);
+}
+
 static void a_full_disk_is_reported(void **state)
 {
     FAILS(tinct_record_start(*state, "/dev/full"), TINCT_ERROR_IO, "No space");
@@ -120,6 +138,7 @@ int main(void)
         ON("queued", writes_of_every_kind_are_repeated),
         ON("cpu", the_hosts_own_arrays_are_repeated_with_their_overlaps),
         ON("remote", the_hosts_own_arrays_are_repeated_with_their_overlaps),
+        ON("cpu", wrapped_memory_may_go_before_the_recording_ends),
         WITH_RUNTIME(a_full_disk_is_reported)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -97,6 +97,13 @@ def test_memory_of_no_known_layout_is_compared_too():
     assert "launch 2, of hidden: the f32 at byte 4 of a tree is 9.0 on cpu, but 6.0" in message
 
 
+def test_a_sparse_field_is_compared_as_memory():
+    sparse = "s = ti.field(ti.f32)\nti.root.pointer(ti.ij, 256).pointer(ti.ij, 32).dense(ti.ij, 8).place(s)\n"
+    Path("m.py").write_text(MODULE + sparse + "@ti.kernel\ndef poke(by: ti.f32): s[5, 5] = by * by")
+    tinct("run", "--record", "t", "m.py", "poke(2.00001)", "poke(3)")
+    assert "part at launch 2, of poke" in refusal("replay", "--compare", "flawed", "t", FLAW="mul f32=>add f32")
+
+
 def test_rounding_is_allowed_and_does_not_build_up():
     record("m.py", "fill", "nudge(1e-6):200")
     flaw = {"FLAW": "sub f32=>add f32"}
