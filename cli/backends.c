@@ -51,9 +51,12 @@ int backends_main(int argc, char **argv)
     static const struct option options[] = {COMMON_OPTIONS, {0}};
     common_options common = {0};
     int option = next_option(argc, argv, "", options, HELP, &common);
+    bool defines = *common.defines;
     free(common.defines);
     if (option != OPTIONS_END)
         return exit_for_option(option);
+    if (common.runtime.backend || defines)
+        return usage_error(argv[0], "backends lists them all, and takes neither --backend nor -D");
     if (optind < argc)
         return usage_error(argv[0], "backends takes no argument, but got '%s'", argv[optind]);
     return list_backends(&common.runtime);

@@ -119,6 +119,7 @@ int cache_main(int argc, char **argv)
     int option;
     while ((option = next_option(argc, argv, "", options, HELP, &common)) >= 0)
         json = true;
+    bool defines = *common.defines;
     free(common.defines);
     if (option != OPTIONS_END)
         return exit_for_option(option);
@@ -126,7 +127,8 @@ int cache_main(int argc, char **argv)
     bool clean = !strcmp(action, "clean");
     if (!clean && strcmp(action, "info") != 0)
         return usage_error(argv[0], "cache takes one of info and clean");
-    if (common.runtime.backend)
-        return usage_error(argv[0], "cache works on all backends, and takes no --backend");
+    if (common.runtime.backend || defines)
+        return usage_error(argv[0],
+                           "cache works on all entries, and takes neither --backend nor -D");
     return manage(&common.runtime, clean, json) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -8,11 +8,10 @@
 static const char HELP[] =
     "Usage: tinct export [OPTION]... -o BUNDLE MODULE [[NAME=]KERNEL]...\n"
     "       tinct export [OPTION]... --backend cc -o NAME.c MODULE [KERNEL]...\n"
-    "Writes the module as a bundle, which runs without its source or a compiler; or as NAME.c and\n"
-    "NAME.h, which need only libc and libm. It takes the kernels named, or else all. Give a "
-    "kernel\n"
-    "with templates its arguments, once for each instance: 'blur(image, 3)'.\n\n" COMMON_HELP
-    "  -o, --output FILE            where to write\n"
+    "Writes the module as a bundle, which runs without its source or a compiler; or as NAME.c\n"
+    "and NAME.h, which need only libc and libm. It takes the kernels named, or else all. Give\n"
+    "a kernel with templates its arguments, once for each instance: 'blur(image, "
+    "3)'.\n\n" COMMON_HELP "  -o, --output FILE            where to write\n"
     "      --target [BACKEND/]ARCH  compile for this, with or without a device; may be repeated.\n"
     "                               The ARCH 'usual' is the backend's default set\n"
     "      --all                    take the other kernels as well as those named\n"
@@ -116,8 +115,9 @@ static bool choose_instance(const request *job, tinct_module *module, char *text
     if (!choose_kernel(module, renamed ? equals + 1 : text, &kernel->call))
         return false;
     *equals = '\0';
-    kernel->name = text + strspn(text, " ");
-    text[strspn(text, " ") + strcspn(kernel->name, " ")] = '\0';
+    char *name = text + strspn(text, " ");
+    name[strcspn(name, " ")] = '\0';
+    kernel->name = name;
     return true;
 }
 
@@ -176,7 +176,8 @@ static int parse_and_export(request *job, int argc, char **argv)
         return exit_for_option(option);
     if (!job->path || optind == argc)
         return usage_error(argv[0], "export needs -o FILE and a MODULE");
-    if (has_extension(job->path, ".py") || has_extension(job->path, ".h"))
+    if (has_extension(job->path, ".py") || has_extension(job->path, ".ir") ||
+        has_extension(job->path, ".h"))
         return usage_error(argv[0], "-o names a bundle or NAME.c, and would replace %s", job->path);
     job->as_source = has_extension(job->path, ".c");
     if (job->as_source && (job->target_count || job->all || job->strip))

@@ -1,5 +1,4 @@
 /* The progress bar. */
-
 #include "run.h"
 
 static const double FIRST_DELAY = 0.5, DELAY = 0.1;

@@ -216,7 +216,7 @@ static void print_output(void *user, const char *text, size_t size)
 /* A tape chooses what to compile, so nothing on one is compiled ahead. */
 static bool parse_calls(session *self, tinct_module *module)
 {
-    bool taped = false;
+    bool taped = false, reverses = false;
     for (batch *next = self->batches; next < self->batches + self->batch_count; next++) {
         bool taped_before = taped;
         for (step *each = next->steps; each < next->steps + next->count; each++) {
@@ -225,10 +225,13 @@ static bool parse_calls(session *self, tinct_module *module)
                     : !succeeded(tinct_module_parse_call(module, each->text, &each->call)))
                 return false;
             each->compiled = taped || !each->call.kernel;
+            reverses |= each->mark.options.loss != NULL;
         }
         if (taped != taped_before && next->repeats != 1)
             return complain("calls that repeat must hold all of a tape, or lie within one");
     }
+    if (self->checked_count && !reverses)
+        return complain("--check-gradient needs calls between @tape=LOSS and @end");
     for (size_t k = 0; k < self->checked_count; k++)
         if (!tape_find_checked(module, self->checked_names[k], &self->checked[k]))
             return false;
@@ -292,6 +295,16 @@ static int run(session *self)
     return EXIT_INTERRUPTED;
 }
 
+/* Whether a file to be written is a module, as it is when the option's own value was forgotten. */
+static bool is_module(const session *self, const char *path)
+{
+    char written[OS_PATH_SIZE], module[OS_PATH_SIZE];
+    return path && (has_extension(path, ".py") || has_extension(path, ".ir") ||
+                    has_extension(path, ".bundle") ||
+                    (!os_resolve(path, written) && !os_resolve(self->path, module) &&
+                     !strcmp(written, module)));
+}
+
 static int parse_and_run(session *self, int argc, char **argv)
 {
     static const struct option options[] = {COMMON_OPTIONS,
@@ -325,15 +338,15 @@ static int parse_and_run(session *self, int argc, char **argv)
         return exit_for_option(option);
     if (argc - optind < (self->transfer_count ? 1 : 2))
         return usage_error(argv[0], "run needs a MODULE and a CALL");
-    if (self->trace_path && has_extension(self->trace_path, ".py"))
+    self->path = argv[optind];
+    if (is_module(self, self->trace_path))
         return usage_error(argv[0], "--record names a trace, and would replace %s",
                            self->trace_path);
-    if (self->timings_path && has_extension(self->timings_path, ".py"))
+    if (is_module(self, self->timings_path))
         return usage_error(argv[0], "--timings names a file to write, and would replace %s",
                            self->timings_path);
     if (self->timeline_path && !has_extension(self->timeline_path, ".json"))
         return usage_error(argv[0], "--timeline takes FILE.json, not '%s'", self->timeline_path);
-    self->path = argv[optind];
     for (int k = optind + 1; k < argc; k++)
         if (!parse_batch(&self->batches[self->batch_count++], argv[k]))
             return usage_error(argv[0], "in '%s', a whole number must follow the colon", argv[k]);

@@ -86,6 +86,9 @@ static void describe_slots(exporter *x, tinct_source_kernel *to, const uint32_t 
         if (from->kind == SLOT_FUNCTION)
             tinct_raise(&x->arena, TINCT_ERROR_UNSUPPORTED,
                         "%s calls an external function, which exported C cannot", to->name);
+        if (from->kind == SLOT_SUMS)
+            tinct_raise(&x->arena, TINCT_ERROR_UNSUPPORTED,
+                        "only a tape can launch %s, and exported C has none", to->name);
         if (from->kind == SLOT_ARRAY && from->at)
             tinct_raise(&x->arena, TINCT_ERROR_UNSUPPORTED,
                         "%s uses the derivative of an array, which exported C cannot pass",
@@ -209,6 +212,12 @@ static void describe_memory(void *data)
     x->description.fields = fields;
 }
 
+/* A bundle also lists its kernels' derivatives, and the accessors of its sparse fields. */
+static bool is_derived_or_internal(const tinct_kernel *kernel)
+{
+    return kernel->module->bundle && (kernel->mode || strchr(kernel->info.name, ':'));
+}
+
 static tinct_status describe_module(exporter *x, const tinct_call *calls, size_t count)
 {
     const tinct_module *module = x->module;
@@ -216,7 +225,8 @@ static tinct_status describe_module(exporter *x, const tinct_call *calls, size_t
     for (size_t k = 0; !status && k < count; k++)
         status = add_kernel(x, &calls[k], false);
     for (size_t k = 0; !status && !count && k < module->info.kernel_count; k++)
-        status = add_kernel(x, &(tinct_call){.kernel = module->info.kernels[k]}, true);
+        if (!is_derived_or_internal(module->info.kernels[k]))
+            status = add_kernel(x, &(tinct_call){.kernel = module->info.kernels[k]}, true);
     x->description.kernels = x->kernels.items;
     x->description.kernel_count = x->kernels.count;
     x->description.seed = compiler_options(module->compiler)->random_seed;
@@ -235,6 +245,9 @@ tinct_status tinct_module_export_source(tinct_module *module, const char *name,
     if (!writer)
         return report(TINCT_ERROR_UNSUPPORTED, "the backend %s cannot write a module as source",
                       runtime->info.backend);
+    if (module->ir)
+        return report(TINCT_ERROR_UNSUPPORTED, "%s is IR, which has no signature for a C function",
+                      module->info.path);
     exporter x = {.module = module,
                   .description = {TINCT_HEADER(tinct_source_module), .name = name}};
     runtime_lock(runtime);

@@ -250,3 +250,21 @@ def k#():
     )
     tinct("export", "-b", "interp", "-o", "b", "m.py")
     assert tinct("run", "-b", "interp", "b", "k7.grad", "read", "k99.grad", "read").stdout == "7\n106\n"
+
+
+def test_a_bundle_gives_the_c_functions_that_its_source_would():
+    source = """
+x, y = ti.field(ti.f32, 4, needs_grad=True), ti.field(ti.f32)
+ti.root.pointer(ti.i, 4).place(y)
+@ti.kernel
+def square():
+    for i in range(3):
+        x[i + 1] = x[0] ** 2 + y[i]
+"""
+    both(source, "square")
+    tinct("export", "-o", "b", "m.py")
+    headers = []
+    for module in "m.py", "b":
+        tinct("export", "-b", "cc", "-o", "out.c", module)
+        headers.append(Path("out.h").read_text())
+    assert "out_square(" in headers[0] and headers[0] == headers[1]

@@ -62,9 +62,24 @@ def test_calls_repeat_and_are_timed():
     assert all(line["seconds"] > 0 for line in lines)
 
 
-def test_timings_never_replace_a_module():
-    assert "would replace m.py" in tinct("run", "--timings", "m.py", "m.py", "total", status=2)
-    assert Path("m.py").read_text() == MODULE
+@pytest.mark.parametrize("option", ["--timings", "--record"])
+@pytest.mark.parametrize("name, module", [("m.py", "total"), ("m.ir", "main"), ("m.bundle", "total"), ("m", "./m")])
+def test_output_never_replaces_a_module(option, name, module):
+    Path(name).write_text(MODULE)
+    assert f"would replace {name}" in tinct("run", option, name, module, "total", status=2)
+    assert Path(name).read_text() == MODULE
+
+
+def test_a_gradient_check_with_no_tape_is_refused():
+    Path("m.py").write_text(MODULE.replace("(N, 2)", "(N, 2), needs_grad=True"))
+    assert "needs calls between @tape" in tinct("run", "--check-gradient", "x", "m.py", "total", status=1)
+
+
+def test_a_tilde_in_a_config_is_the_home():
+    Path("c.json").write_text('{"cache": {"directory": "~/kernels"}, "plugin_path": "~/plugins"}')
+    home = {"HOME": os.getcwd() + "/home"}
+    assert f"in {home['HOME']}/kernels" in tinct("cache", "info", "-c", "c.json", env=home)
+    assert f"Searched {home['HOME']}/plugins" in tinct("backends", "-c", "c.json", env=home)
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f8", "<f2", "i1", ">u8"])
@@ -115,7 +130,7 @@ def test_a_failure_keeps_the_old_file():
 @pytest.mark.parametrize(
     "args",
     ["", "fly", "run m.py", "run --fast m.py total", "run -D N m.py total", "run m.py total:x"]
-    + ["run --save x=x.txt m.py total", "compile m.py", "backends cpu"],
+    + ["run --save x=x.txt m.py total", "compile m.py", "backends cpu", "backends -b cpu", "cache info -DN=1"],
 )
 def test_wrong_usage(args):
     assert "--help" in tinct(*args.split(), status=2)
@@ -130,6 +145,7 @@ def test_wrong_input_is_named(args):
 def test_emitted_ir_runs():
     Path("total.ir").write_text(tinct("compile", "--emit", "ir", "m.py", "total"))
     assert tinct("run", "total.ir", "main") == "0.0\n"
+    assert "is IR" in tinct("export", "--backend", "cc", "-o", "total.c", "total.ir", status=1)
     assert "define" in tinct("compile", "--backend", "cpu", "--emit", "llvm", "m.py")
 
 
