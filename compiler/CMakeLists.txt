@@ -18,7 +18,7 @@ add_library(tinct_compiler STATIC
     eval/mesh.c eval/outline.c eval/real.c mesh/patches.c mesh/topology.c
     eval/derivatives.c eval/shadows.c
     eval/host.c layout/data.c layout/layout.c layout/pools.c layout/survey.c
-    sparse/accessors.c sparse/activate.c sparse/cells.c sparse/lookup.c sparse/loops.c
+    sparse/accessors.c sparse/activate.c sparse/cells.c sparse/lists.c sparse/lookup.c sparse/loops.c
     sparse/neighbours.c sparse/operations.c sparse/packed.c sparse/quant.c sparse/strips.c
     ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
 target_include_directories(tinct_compiler PUBLIC ${PROJECT_SOURCE_DIR})

@@ -74,9 +74,11 @@ typedef struct cursor {
     value relative[TINCT_IR_MAX_AXES]; /* the index, from the origin */
     const plane_info *plane;
     value base;
-    value number;   /* of the cell in its node, if the plane is indirect */
-    bool may_write; /* to the address of a read, which for an inactive cell must then not be the
-                       zeros */
+
+    /* Of an indirect plane. */
+    value number;    /* of the cell in its node */
+    value is_active; /* if a write is dropped unless it is; else absent */
+    bool may_write;  /* to the address of a read, which must then not be that of the zeros */
 } cursor;
 
 /* draft.c */

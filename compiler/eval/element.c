@@ -171,7 +171,7 @@ static void check_element(evaluator *ev, cursor *state, const element *of, bool 
     }
     state->element = of;
     state->may_write = false;
-    state->base = ABSENT;
+    state->base = state->is_active = ABSENT;
     if (!of->ndim || !ev->compiler->options.check_bounds)
         return;
     evaluator there = *ev;
@@ -375,10 +375,14 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
     if (!writes && of->ndim && ev->compiler->options.check_bounds)
         access.site = GUARDED_LOAD;
     access.tag = cell_tag(ev, cell);
-    if (storage.kind == VALUE_FIELD && storage.field->placements[cell.leaf].quant)
-        return access_packed(ev, state, &storage.field->placements[cell.leaf], access, &address,
-                             operands);
-    return emit_access(ev, access, &address, operands);
+    if (storage.kind != VALUE_FIELD)
+        return emit_access(ev, access, &address, operands);
+    const placement *placed = &storage.field->placements[cell.leaf];
+    value old = placed->quant ? access_packed(ev, state, placed, access, &address, operands)
+                              : emit_access(ev, access, &address, operands);
+    bool may_be_dropped = writes && access.op != TINCT_OP_STORE && state->is_active.kind;
+    return may_be_dropped ? number_select(ev, state->is_active, old, emit_bits(ev, old.type, 0))
+                          : old;
 }
 
 bool plane_distance(const plane_info *from, const plane_info *to, int64_t *bytes)

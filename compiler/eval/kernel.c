@@ -153,11 +153,13 @@ static void store_result(evaluator *ev, value result, const data_type *type)
     ev->draft->ir.frame_size = ev->draft->ir.result_size = type->size;
 }
 
-void write_kernel(evaluator *ev, const kernel_variant *variant)
+static void write_draft(evaluator *ev, const kernel_variant *variant, bool is_wary)
 {
     const kernel_info *info = variant->kernel;
     ev->at = info->function->definition->at;
     begin_draft(ev, variant);
+    if (is_wary)
+        expect_deactivation(ev);
     const function *body = begin_derivation(ev, variant);
     value *values = TINCT_NEW(ev->arena, value, info->parameter_count);
     for (uint32_t k = 0; k < info->parameter_count; k++)
@@ -168,4 +170,11 @@ void write_kernel(evaluator *ev, const kernel_variant *variant)
     if (info->result)
         store_result(ev, result, info->result);
     sweep_blocks(ev);
+}
+
+void write_kernel(evaluator *ev, const kernel_variant *variant)
+{
+    write_draft(ev, variant, false);
+    if (missed_deactivation(ev))
+        write_draft(ev, variant, true);
 }

@@ -151,8 +151,7 @@ static value home(evaluator *ev, const builtin_call *call)
     return find_home(ev, &(route){0}, call->args[0].node, point_of(ev, call), &(value){0});
 }
 
-/* The holder above a node or None, its cell, the node's home in that block, and a block's number.
- */
+/* The holder above a node or None, its cell, the node's home in it, and a block's number. */
 static value above(evaluator *ev, const builtin_call *call)
 {
     value number;

@@ -121,12 +121,17 @@ static value find_cell(evaluator *ev, cursor *state, const layout_node *of, bool
         at.on[near.loop->lane_axis] = near.loop->lanes;
     spot cell = find_spot(ev, of, at);
     state->number = cell.number;
+    state->is_active = ABSENT;
+    if (near.row_is_own)
+        near.loop->relied_on_at = next_ref(ev);
     if (!writes && !state->may_write && can_move(of, near))
         return find_moved(ev, &by, of, at, near);
-    if (writes ? is_frozen(ev, of) : state->may_write)
-        return number_select(ev, cell_is_active(ev, &(route){0}, &cell),
-                             place_in(ev, &cell, find_block(ev, &by, holder, cell.at)),
+    if (writes ? is_frozen(ev, of) : state->may_write) {
+        state->is_active = cell_is_active(ev, &(route){0}, &cell);
+        value address = place_in(ev, &cell, find_block(ev, &by, holder, cell.at));
+        return number_select(ev, state->is_active, address,
                              emit_integer(ev, TINCT_I64, of->tree->dump));
+    }
     value block = near.is_own && holder == near.loop->node->holder ? near.loop->block
                   : near.is_own || !writes ? find_block(ev, &by, holder, cell.at)
                                            : need_block(ev, holder, cell.at, near.in_row);

@@ -74,6 +74,13 @@ value enter_strip(evaluator *ev, strips of, value number);
 /* Where a kernel is in no loop or branch: makes the blocks that it has deactivated reusable. */
 void sweep_blocks(evaluator *ev);
 
+/* Whether the draft is wrong, since an inner loop used a cell as active and later deactivated it.
+ * The kernel must then be written again, in a draft that has been told to expect that. */
+bool missed_deactivation(evaluator *ev);
+void expect_deactivation(evaluator *ev);
+
+/* lists.c */
+
 /* For an index that lacks the last axis of a dynamic field, the list there; else absent. */
 value index_list(evaluator *ev, value storage, value indices);
 

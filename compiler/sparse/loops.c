@@ -204,6 +204,7 @@ void enter_active(evaluator *ev, active_loop *active, value *index, uint32_t *nd
     active->start = active->scanned = emit_bits(ev, TINCT_U1, 0).ref;
     if (ev->frame->loop->kind == LOOP_PARALLEL)
         ev->draft->iteration = (iteration){index, *ndim, active->start};
+    active->deactivates = state->is_wary;
     active->outer = state->loop;
     state->loop = active;
 }

@@ -81,3 +81,12 @@ bool follow_index(evaluator *ev, active_loop *in, value index, uint32_t axis, in
     *distance = found.constant;
     return found.count == 1;
 }
+
+bool may_come_back_to(evaluator *ev, active_loop *in, tinct_ref earlier)
+{
+    scan(ev, in);
+    for (uint32_t k = 0; k < in->open.count; k++)
+        if (in->open.items[k] < earlier && inst_at(ev, in->open.items[k])->op != TINCT_OP_IF)
+            return true;
+    return false;
+}

@@ -70,7 +70,10 @@ typedef struct active_loop {
     value position[TINCT_IR_MAX_AXES]; /* from the origin, on each of ti.i, ti.j and so on */
     uint32_t lane_axis;
     coordinate lanes; /* the position on that axis */
-    bool deactivates; /* so far; its own cell may then be inactive */
+
+    /* Until the body deactivates, it takes the loop's own cell for active. */
+    bool deactivates;
+    tinct_ref relied_on_at; /* where it last did; or 0 */
 
     /* What the body has done up to `scanned`: see follow_index. */
     tinct_ref start, scanned;
@@ -86,6 +89,8 @@ typedef struct sparse_state {
     table stores; /* see packed.c */
     TINCT_LIST(const layout_node *) frozen; /* by ti.no_activate */
     TINCT_LIST(const layout_node *) untidy; /* deactivated since their last sweep */
+    bool is_wary;                           /* no loop may take its own cell for active */
+    bool has_missed_deactivation;
 } sparse_state;
 
 sparse_state *sparse_state_of(evaluator *ev);
@@ -118,8 +123,7 @@ spot find_above(evaluator *ev, const layout_node *holder, point at, value *numbe
 value find_home(evaluator *ev, route *by, const layout_node *holder, point at, value *number);
 value find_slot(evaluator *ev, route *by, const layout_node *holder, point at, uint32_t pool);
 
-/* The holder's block for a cell, which is above CLAIMED if it is active. Absent without a holder.
- */
+/* The holder's block for a cell: above CLAIMED if it is active, and absent without a holder. */
 value find_block(evaluator *ev, route *by, const layout_node *holder, point at);
 value cell_is_active(evaluator *ev, route *by, const spot *cell);
 value flag_of(evaluator *ev, const spot *cell, value block);
@@ -147,6 +151,10 @@ value need_block(evaluator *ev, const layout_node *holder, point at, bool is_uni
 /* How far an index is from the loop's position on an axis; false if that is not a constant. */
 bool follow_index(evaluator *ev, active_loop *in, value index, uint32_t axis, int64_t *distance);
 
+/* Whether a loop within the body, and still open, may come back to what was emitted at `earlier`.
+ */
+bool may_come_back_to(evaluator *ev, active_loop *in, tinct_ref earlier);
+
 /* strips.c */
 
 void note_length(evaluator *ev, const layout_node *list, value length);
@@ -155,5 +163,21 @@ void note_length(evaluator *ev, const layout_node *list, value length);
 
 /* A node, or that of a field. Its tree is complete. */
 const layout_node *need_node(evaluator *ev, value v);
+
+/* The first two arguments of a call. The index is checked as that of a field in `of`'s cells. */
+const layout_node *node_operand(evaluator *ev, const builtin_call *call);
+point locate_operand(evaluator *ev, const builtin_call *call, const layout_node *of);
+
+void refuse_gradient(evaluator *ev, const char *what);
+
+/* Stores to what a node's cell holds, with the tag that its field has. */
+void store_child(evaluator *ev, const layout_child *child, value cell, value stored);
+
+/* lists.c */
+
+/* The first cell of the list that a call names, by its parent's index. */
+point locate_list(evaluator *ev, const builtin_call *call, const layout_node *list);
+value list_length(evaluator *ev, const builtin_call *call);
+value append_to_list(evaluator *ev, const builtin_call *call);
 
 #endif

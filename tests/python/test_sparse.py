@@ -33,6 +33,30 @@ def test_a_full_list_keeps_its_items(arch):
     assert length() == 6
 
 
+@pytest.mark.parametrize(("capacity", "words"), [(100, "list that is full"), (1 << 20, "limit_mb")])
+def test_a_failed_append_leaves_the_other_lanes_items_whole(capacity, words):
+    ti.init("cpu", cpu_max_num_threads=1, config={"sparse": {"limit_mb": 1}})
+    x = ti.field(ti.i32)
+    ti.root.dense(ti.i, 3).dynamic(ti.j, capacity, 16).place(x)
+
+    @ti.kernel
+    def push():
+        for k in range(1 << 20):
+            x[k % 5 % 3].append(7)
+
+    @ti.kernel
+    def survey() -> tuple[ti.i32, ti.i32]:
+        whole = 0
+        for i, j in x:
+            whole += x[i, j] == 7
+        return whole, x[0].length() + x[1].length() + x[2].length()
+
+    with pytest.raises((AssertionError, MemoryError), match=words):
+        push()
+    whole, length = survey()
+    assert whole == length > 200
+
+
 @BACKENDS
 def test_running_out_of_memory_leaves_the_data_whole(arch):
     ti.init(arch, config={"sparse": {"limit_mb": 1}})

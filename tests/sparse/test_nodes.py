@@ -78,6 +78,22 @@ def test_no_activate_drops_writes_to_inactive_cells(tinct, layout):
     tinct.check(source, "run", expect={"x": [11, 11, 11, 0, 0, 0]})
 
 
+def test_a_dropped_atomic_gives_zero(tinct):
+    source = """
+    x, old = ti.field(ti.i32), ti.field(ti.i32, 6)
+    ti.root.pointer(ti.i, 2).dense(ti.i, 3).place(x)
+    x[0] = 1
+
+    @ti.kernel
+    def run():
+        ti.no_activate(x.parent())
+        for i in old:
+            x[i] = 7
+            old[i] = ti.atomic_add(x[i], 1)
+    """
+    tinct.check(source, "run", expect={"old": [7, 7, 7, 0, 0, 0]})
+
+
 def test_an_iteration_sees_its_own_deactivation(tinct):
     source = """
     x = ti.field(ti.i32)
@@ -94,6 +110,40 @@ def test_an_iteration_sees_its_own_deactivation(tinct):
     """
     given = np.arange(40, dtype=np.int32)
     tinct.check(source, "run", given={"x": given}, expect={"x": (given + 1) * (given % 2)})
+
+
+@pytest.mark.parametrize("kind", ["pointer", "bitmasked"])
+@pytest.mark.parametrize("decorator", ["func", "real_func"])
+def test_a_deactivation_is_seen_by_earlier_lines_and_later_calls(tinct, kind, decorator):
+    source = f"""
+    x, seen = ti.field(ti.i32), ti.field(ti.i32, 40)
+    cells = ti.root.{kind}(ti.i, 40)
+    cells.place(x)
+
+    @ti.{decorator}
+    def remove(i: ti.i32):
+        ti.deactivate(cells, i)
+
+    @ti.kernel
+    def in_an_inner_loop():
+        for i in x:
+            for k in range(2):
+                x[i] += 5
+                if k == 0:
+                    remove(i)
+
+    @ti.kernel
+    def in_two_loops():
+        for _ in ti.static(range(2)):
+            for i in x:
+                seen[i] += x[i]
+                remove(i)
+                x[i] += 7
+        for i in x:
+            seen[i] += 100 * x[i]
+    """
+    given = {"x": np.arange(40, dtype=np.int32)}
+    tinct.check(source, "in_an_inner_loop", "in_two_loops", given=given, expect={"seen": [712] * 40})
 
 
 def test_an_index_that_changes_is_not_taken_for_the_loops_own(tinct):
