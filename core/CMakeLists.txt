@@ -3,13 +3,15 @@ pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 
 add_library(tinct SHARED
     arguments.c array.c array_arguments.c cache.c closure.c config.c devices.c discovery.c error.c
-    export_source.c external.c field.c format/archive.c format/descriptions.c format/json.c ir_module.c
-    kernel.c launch.c lock.c module.c notes.c program.c runtime.c services.c staging.c files.c
-    indirect.c profile/memory.c profile/report.c profile/timing.c
-    map.c planes.c strided.c top_level.c trees.c types.c view.c workers.c
-    bundle/derivatives.c
-    bundle/export.c bundle/kernels.c bundle/load.c bundle/manifest.c bundle/programs.c
-    gradients/check.c gradients/derivatives.c gradients/record.c gradients/tape.c
+    export_source.c external.c field.c files.c indirect.c ir_module.c kernel.c launch.c lock.c map.c
+    module.c notes.c planes.c program.c runtime.c services.c staging.c strided.c top_level.c trees.c
+    types.c view.c workers.c
+    bundle/derivatives.c bundle/export.c bundle/kernels.c bundle/load.c bundle/manifest.c
+    bundle/programs.c
+    format/archive.c format/descriptions.c format/json.c
+    gradients/check.c gradients/derivatives.c gradients/draws.c gradients/record.c
+    gradients/shadows.c gradients/tape.c
+    profile/memory.c profile/report.c profile/timing.c
     trace/compare.c trace/play_launch.c trace/record.c trace/regions.c trace/replay.c)
 add_library(Tinct::tinct ALIAS tinct)
 set_target_properties(tinct PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

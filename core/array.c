@@ -101,8 +101,10 @@ void tinct_array_destroy(tinct_array *array)
 {
     if (!array || array->module || array->owner)
         return;
-    const tinct_runtime *runtime = array->runtime;
+    tinct_runtime *runtime = array->runtime;
     runtime_lock(runtime);
+    if (array->wrapped) /* the host may now free its memory */
+        tape_lose(runtime, false);
     array->doomed = runtime->held_tape;
     if (!array->doomed)
         array_free(array);

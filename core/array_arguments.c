@@ -141,8 +141,9 @@ static bool may_alias(const tinct_kernel *self, uint32_t k)
             meets_shadow(array, &self->bindings[other]) ||
             meets_shadow(&self->bindings[other], array))
             return true;
-    for (uint32_t at = 0; at < self->module->trees.count && self->mode != MODE_REVERSE; at++) {
-        const tinct_buffer *buffer = &self->module->trees.items[at].buffer;
+    const tinct_module *module = self->module;
+    for (uint32_t at = 0; at < module->live_trees.count && self->mode != MODE_REVERSE; at++) {
+        const tinct_buffer *buffer = &module->trees.items[module->live_trees.items[at]].buffer;
         if (overlaps(array, buffer->address, buffer->capacity))
             return true;
     }

@@ -85,6 +85,8 @@ struct tinct_module {
     TINCT_LIST(tinct_array *) fields;   /* also the members of structs */
     map kernels_by_source, fields_by_planes;
     TINCT_LIST(tree) trees;
+    TINCT_LIST(uint32_t)
+    live_trees; /* their numbers, as a host may make and drop fields without end */
     TINCT_LIST(const data_type *) tensors; /* one of each, so that pointers can be compared */
     uint64_t counter;                      /* of the launches that drew random numbers */
     draw *draws;                           /* the latest of those, by their counters */
@@ -354,8 +356,7 @@ size_t view_item_size(const tinct_view *view);
  * otherwise what is wrong. */
 const char *view_measure(const tinct_view *view, int64_t *strides, size_t *size);
 
-/* Whether a view's strides, which it must have, leave neither gaps nor repeats in row-major order.
- */
+/* Whether its strides, which it must have, leave neither gaps nor repeats in row-major order. */
 bool view_is_packed(const tinct_view *view);
 
 /* The bytes that it covers. False if they do not fit in the address space. */
@@ -379,6 +380,7 @@ void copy_strided(char *to, const char *from, copy_axis *axes, uint32_t count, s
 
 tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source); /* raises */
 void kernel_free(tinct_kernel *self);
+void specialisation_release(tinct_runtime *runtime, specialisation *gone);
 void kernel_forget_tree(tinct_kernel *self, uint32_t number);
 
 /* For the kernel's `variant`. The IR is in `scratch`, and the plan in `keep`. */
@@ -475,7 +477,9 @@ tinct_status tape_launch(tinct_kernel *kernel, const tinct_value *arguments, siz
 
 /* Follows a write by the host, and takes the lock itself. The last two may be NULL. */
 tinct_status tape_write(tinct_array *target, const int64_t *index, tinct_array *source);
-void tape_lose(tinct_runtime *runtime, bool module); /* a module or a tree is going */
+
+/* A module is going, or else some memory that a tape may have saved. */
+void tape_lose(tinct_runtime *runtime, bool module);
 
 /* profile/ */
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "compiler/eval/gradients.h"
-#include "core.h"
+#include "gradients/tape.h"
 
 static tinct_status refuse_tree(void *user, const tree_info *info, tinct_error *error)
 {
@@ -134,6 +134,18 @@ void hosted_link_shadows(evaluator *ev, tinct_module *module)
     }
 }
 
+tinct_status hosted_is_differentiated(tinct_array *storage, bool *is_differentiated)
+{
+    tinct_array *shadow = NULL;
+    runtime_lock(storage->runtime);
+    const tape *open = storage->runtime->tape;
+    tinct_status status = open && !open->pauses
+                              ? find_shadow(storage, shadow_for(open->options.mode), &shadow)
+                              : TINCT_OK;
+    *is_differentiated = shadow != NULL;
+    return runtime_unlock(storage->runtime, status);
+}
+
 void hosted_destroy_tree(tinct_module *module, uint32_t number)
 {
     hosted_lock(module);
@@ -155,7 +167,7 @@ bool hosted_forget_stale(tinct_kernel *kernel)
     if (forgets) {
         kernel->specialisations = last->next;
         kernel->settled = NULL;
-        program_release(runtime, last->program);
+        specialisation_release(runtime, last);
     }
     runtime_unlock(runtime, TINCT_OK);
     for (kernel_mode mode = MODE_REVERSE; mode < MODE_COUNT; mode++) /* a tape launches these */

@@ -35,7 +35,11 @@ tinct_array *hosted_field(evaluator *ev, tinct_module *module, field *stored);
 /* Tells the core of the derivatives that fields have by now, as a tape needs. Raises. */
 void hosted_link_shadows(evaluator *ev, tinct_module *module);
 
+/* Whether a tape is open, and not paused, that follows the array's derivative. */
+tinct_status hosted_is_differentiated(tinct_array *storage, bool *is_differentiated);
+
 const kernel_info *hosted_kernel_info(const tinct_kernel *kernel);
+
 /* Forgets the kernel's code for trees that have been destroyed, since the host's names may now mean
  * other fields. False if there was none. */
 bool hosted_forget_stale(tinct_kernel *kernel);

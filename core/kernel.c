@@ -46,12 +46,16 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
     return self;
 }
 
+void specialisation_release(tinct_runtime *runtime, specialisation *gone)
+{
+    profile_forget(runtime, gone);
+    program_release(runtime, gone->program);
+}
+
 void kernel_free(tinct_kernel *self)
 {
-    for (specialisation *each = self->specialisations; each; each = each->next) {
-        profile_forget(self->module->runtime, each);
-        program_release(self->module->runtime, each->program);
-    }
+    for (specialisation *each = self->specialisations; each; each = each->next)
+        specialisation_release(self->module->runtime, each);
     closure_free(self);
 }
 
@@ -172,7 +176,7 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
         status = kernel_generate(self, &scratch, &job.source, &module->arena, &job.plan);
     if (!status)
         status = attempt(&module->arena, make_specialisation, &job);
-    if (!status)
+    if (!status) /* first, or the host would be asked for functions that cannot be called */
         status = program_check_features(module->runtime, &job.source, self->info.name);
     if (!status)
         status = externals_bind(module, &job.plan, job.made->words);

@@ -183,8 +183,6 @@ const tinct_module_info *tinct_module_describe(const tinct_module *module)
     return &module->info;
 }
 
-/* The lists that these search do not change once the module has loaded. */
-
 static const char *kernel_name(const tinct_module *self, size_t k)
 {
     return self->info.kernels[k]->info.name;
@@ -210,6 +208,7 @@ static tinct_status look_up(const tinct_module *self, const char *kind, const ch
     return TINCT_ERROR_ARGUMENT;
 }
 
+/* This list does not change once the module has loaded, so it needs no lock. */
 tinct_status tinct_module_kernel(tinct_module *module, const char *name, tinct_kernel **kernel)
 {
     size_t at;
@@ -222,9 +221,10 @@ tinct_status tinct_module_kernel(tinct_module *module, const char *name, tinct_k
 tinct_status tinct_module_field(tinct_module *module, const char *name, tinct_array **field)
 {
     size_t at;
+    runtime_lock(module->runtime); /* asking for a derivative may add a field */
     tinct_status status = look_up(module, "field", name, field_name, module->fields.count, &at);
     *field = status ? NULL : module->fields.items[at];
-    return status;
+    return runtime_unlock(module->runtime, status);
 }
 
 tinct_status tinct_module_evaluate(tinct_module *module, const char *expression, tinct_value *value)

@@ -39,23 +39,42 @@ static tinct_status on_read_source(void *user, const char *path, char **text, si
     return os_exists(path) && read_source(path, text, size) ? recall_error(error) : TINCT_OK;
 }
 
+typedef struct tree_addition {
+    tinct_module *module;
+    uint32_t number;
+} tree_addition;
+
 static void add_tree(void *data)
 {
-    tinct_module *self = data;
-    TINCT_PUSH(&self->arena, self->trees, (tree){0});
+    const tree_addition *job = data;
+    tinct_module *self = job->module;
+    while (self->trees.count <= job->number)
+        TINCT_PUSH(&self->arena, self->trees, (tree){0});
+    TINCT_PUSH(&self->arena, self->live_trees, job->number);
 }
 
 static tinct_status on_create_tree(void *user, const tree_info *info, tinct_error *error)
 {
     tinct_module *self = user;
-    while (self->trees.count <= info->number)
-        if (attempt(&self->arena, add_tree, self))
-            return recall_error(error);
+    if (attempt(&self->arena, add_tree, &(tree_addition){self, info->number}))
+        return recall_error(error);
     tree *made = &self->trees.items[info->number];
     made->info = info;
-    if (self->runtime->options.compile_only)
+    if (self->runtime->options.compile_only || !tree_allocate(self->runtime, info, made))
         return TINCT_OK;
-    return tree_allocate(self->runtime, info, made) ? recall_error(error) : TINCT_OK;
+    self->live_trees.count--;
+    return recall_error(error);
+}
+
+/* The youngest are the likeliest to go. */
+static void forget_live_tree(tinct_module *self, uint32_t number)
+{
+    uint32_t *live = self->live_trees.items;
+    for (uint32_t k = self->live_trees.count; k--;)
+        if (live[k] == number) {
+            live[k] = live[--self->live_trees.count];
+            return;
+        }
 }
 
 static void on_destroy_tree(void *user, const tree_info *info)
@@ -68,6 +87,7 @@ static void on_destroy_tree(void *user, const tree_info *info)
     if (gone->allocated)
         runtime_deallocate(self->runtime, &gone->buffer);
     *gone = (tree){0};
+    forget_live_tree(self, info->number);
     for (uint32_t k = 0; k < self->kernels.count; k++)
         kernel_forget_tree(self->kernels.items[k], info->number);
 }

@@ -169,7 +169,7 @@ static void blame_writer(const tape *self, uint32_t first)
 static tinct_status refuse_lost(void)
 {
     return report(TINCT_ERROR_ARGUMENT,
-                  "a module or a field was destroyed while the tape was open");
+                  "a module, a field or a wrapped array was destroyed while the tape was open");
 }
 
 static tinct_status rewind_tape(tape *self)

@@ -36,7 +36,7 @@ typedef struct tape {
     tinct_arena arena;
     tinct_tape_options options;
     uint32_t pauses;
-    bool lost; /* a module, or a tree that it would restore, has been destroyed */
+    bool lost; /* a module, or memory that it would restore, has been destroyed */
     TINCT_LIST(tape_entry) entries;
     uint32_t inputs; /* how many of them are writes of constants that come before all else */
     TINCT_LIST(tinct_buffer) sums;
@@ -44,9 +44,14 @@ typedef struct tape {
     TINCT_LIST(saved_region) regions;
 } tape;
 
+static inline shadow_kind shadow_for(tinct_derivative which)
+{
+    return which == TINCT_DUAL ? SHADOW_DUAL : SHADOW_GRAD;
+}
+
 /* Those below expect the runtime's lock to be free, unless they say otherwise. */
 
-/* derivatives.c */
+/* shadows.c */
 
 /* This needs the lock, and gives NULL if the array has none. */
 tinct_status find_shadow(tinct_array *array, shadow_kind which, tinct_array **shadow);

@@ -102,6 +102,19 @@ static void on_a_tape(void **state)
     FAILS(tinct_tape_end(RUNTIME), TINCT_ERROR_ARGUMENT, "no tape");
 }
 
+/* A check would put back what the memory held, after the host has found another use for it. */
+static void wrapped_memory_that_goes_under_a_check(void **state)
+{
+    tinct_array *x = field(LOADED, "x"), *wrapped;
+    tinct_tape_options options = {.loss = field(LOADED, "loss"), .checked = &x, .checked_count = 1};
+    double cell = 1;
+    OK(tinct_array_wrap(RUNTIME, &(tinct_view){&cell, .type = TINCT_F64}, &wrapped));
+    OK(tinct_tape_begin(RUNTIME, &options));
+    run_both(LOADED);
+    tinct_array_destroy(wrapped);
+    FAILS(tinct_tape_end(RUNTIME), TINCT_ERROR_ARGUMENT, "wrapped array was destroyed");
+}
+
 static void in_forward_mode(void **state)
 {
     const double seed[N] = {1, 0, 0, 0, 10};
@@ -182,6 +195,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_MODULE(by_hand),
         WITH_MODULE(on_a_tape),
+        WITH_MODULE(wrapped_memory_that_goes_under_a_check),
         WITH_MODULE(in_forward_mode),
         WITH_MODULE(an_overwritten_value),
         WITH_MODULE(a_kernel_with_no_gradient),

@@ -58,6 +58,20 @@ def test_overlapping_arguments():
     assert [chain(a, a.copy()), chain(a, a[1:])] == [1, 2]
 
 
+def test_an_array_that_is_a_field_is_noticed_after_others_have_gone():
+    fields = [ti.field(int, 2) for _ in range(6)]
+    for k in 0, 3, 1:
+        del fields[k]
+
+    @ti.kernel
+    def chain(x: ti.template(), a: ti.types.ndarray()) -> int:
+        x[0] = 1
+        a[0] = 2
+        return x[0]
+
+    assert [chain(x, np.asarray(x)) for x in fields] == [2, 2, 2]
+
+
 @pytest.mark.parametrize("share", [np.asarray, np.from_dlpack])
 @pytest.mark.parametrize("make", [ti.Vector.field, ti.Vector.ndarray])
 def test_shared_memory_outlives_its_owner_and_runtime(share, make):
