@@ -14,14 +14,14 @@ endif()
 # The evaluator's callbacks are not stable, so libtinct does not export them: the extension holds the
 # core's own objects. Like libtinct it lies in lib/, where it finds the plugins.
 Python_add_library(tinct_python MODULE WITH_SOABI
-    native/convert.c native/evaluate.c native/exchange.c native/gradients.c native/kernel.c
-    native/interrupt.c
-    native/launch.c native/module.c native/profile.c native/session.c native/storage.c native/bundle.c
+    native/bundle.c native/convert.c native/evaluate.c native/exchange.c native/gradients.c
+    native/interrupt.c native/kernel.c native/launch.c native/module.c native/profile.c
+    native/session.c native/storage.c
     ${PROJECT_SOURCE_DIR}/core/hosted.c $<TARGET_OBJECTS:tinct>)
 set_target_properties(tinct_python PROPERTIES OUTPUT_NAME _native INTERPRETER ${Python_EXECUTABLE})
 target_include_directories(tinct_python PRIVATE $<TARGET_PROPERTY:tinct,INCLUDE_DIRECTORIES>)
 target_include_directories(tinct_python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
-pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi)
+pkg_check_modules(FFI REQUIRED IMPORTED_TARGET libffi) # the core's libraries name it
 get_target_property(core_libraries tinct LINK_LIBRARIES)
 target_link_libraries(tinct_python PRIVATE ${core_libraries})
 target_link_options(tinct_python PRIVATE

@@ -150,8 +150,7 @@ void return_array(loan *borrowed)
 
 /* Lending. */
 
-typedef struct export
-{
+typedef struct lent_tensor {
     union {
         DLManagedTensor plain;
         DLManagedTensorVersioned versioned;
@@ -159,8 +158,7 @@ typedef struct export
     handle *storage;
     tinct_view view;
     int64_t strides[TINCT_MAX_RANK]; /* in items */
-}
-export;
+} lent_tensor;
 
 static bool find_view(handle *self, bool on_host, tinct_view *view)
 {
@@ -239,7 +237,7 @@ void release_buffer(PyObject *storage, Py_buffer *buffer)
 }
 
 /* Any thread may call a deleter, even after Python has ended. */
-static void delete_export(export *self)
+static void delete_export(lent_tensor *self)
 {
     if (Py_IsInitialized()) {
         PyGILState_STATE state = PyGILState_Ensure();
@@ -269,7 +267,7 @@ static void delete_unused(PyObject *capsule)
 
 PyObject *export_dlpack(PyObject *storage, PyObject *versioned)
 {
-    export *self = calloc(1, sizeof *self);
+    lent_tensor *self = calloc(1, sizeof *self);
     if (!self || !begin_export((handle *)storage, false, &self->view)) {
         free(self);
         return PyErr_Occurred() ? NULL : PyErr_NoMemory();

@@ -85,6 +85,16 @@ static bool pass_array(launch *self, uint32_t k)
     return true;
 }
 
+static bool pass_structs(launch *self, uint32_t k)
+{
+    if (!pass_array(self, k))
+        return false;
+    PyObject *checked =
+        PyObject_CallMethod(self->definition, "check_structs", "IO", k, self->objects[k]);
+    Py_XDECREF(checked);
+    return checked != NULL;
+}
+
 static bool pass_template(const launch *self, uint32_t k)
 {
     PyObject *id = PyLong_FromVoidPtr(self->objects[k]);
@@ -114,18 +124,24 @@ static bool blame_argument(const launch *self, uint32_t k)
     return false;
 }
 
+static bool pass_argument(launch *self, uint32_t k)
+{
+    const parameter_info *parameter = &self->info->parameters[k];
+    const data_type *type = parameter->type;
+    if (parameter->kind == ARGUMENT_TEMPLATE)
+        return pass_template(self, k);
+    if (parameter->kind == ARGUMENT_ARRAY)
+        return type && type->kind == DATA_STRUCT ? pass_structs(self, k) : pass_array(self, k);
+    return type->kind == DATA_SCALAR ? pass_number(self, k, type->scalar)
+                                     : pass_compound(self, k, type);
+}
+
 static bool pass_arguments(launch *self)
 {
     while (self->packed < self->info->parameter_count) {
         uint32_t k = self->packed++;
-        const parameter_info *parameter = &self->info->parameters[k];
         self->values[k].kind = TINCT_VALUE_DEFAULT;
-        bool passed = parameter->kind == ARGUMENT_TEMPLATE ? pass_template(self, k)
-                      : parameter->kind == ARGUMENT_ARRAY  ? pass_array(self, k)
-                      : parameter->type->kind == DATA_SCALAR
-                          ? pass_number(self, k, parameter->type->scalar)
-                          : pass_compound(self, k, parameter->type);
-        if (!passed)
+        if (!pass_argument(self, k))
             return blame_argument(self, k);
     }
     return true;

@@ -92,6 +92,15 @@ typedef struct package_state {
 extern package_state package;
 extern PyTypeObject session_type, handle_type, storage_type, kernel_type;
 
+/* Whether this thread is running Python for a kernel that is being compiled. */
+static inline bool in_kernel(const session *self)
+{
+    return self->work.caller && os_is_this_thread(self->thread) && self->work.caller->draft;
+}
+
+#define TYPE_HEAD .ob_base.ob_base.ob_refcnt = 1
+#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
 /* session.c */
 
 session *current_session(void); /* borrowed */
@@ -211,15 +220,6 @@ extern PyMethodDef gradient_functions[];
 
 /* Adds a tensor's `grad` to its loan. If that is `needed`, a tensor that requires one gets one. */
 bool borrow_gradient(session *borrower, PyObject *object, bool needed, loan *of, loan *borrowed);
-
-/* Whether this thread is running Python for a kernel that is being compiled. */
-static inline bool in_kernel(const session *self)
-{
-    return self->work.caller && os_is_this_thread(self->thread) && self->work.caller->draft;
-}
-
-#define TYPE_HEAD .ob_base.ob_base.ob_refcnt = 1
-#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
 /* profile.c */
 

@@ -365,7 +365,6 @@ static PyMethodDef session_methods[] = {
 static PyMemberDef session_members[] = {
     {"_constants", T_OBJECT, offsetof(session, constants), READONLY, NULL},
     {"_classes", T_OBJECT, offsetof(session, classes), READONLY, NULL},
-    {"_pinned", T_OBJECT_EX, offsetof(session, pinned), 0, NULL},
     {"_shared_exports", T_PYSSIZET, offsetof(session, shared_exports), READONLY, NULL},
     {0},
 };

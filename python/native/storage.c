@@ -234,6 +234,17 @@ static PyObject *storage_copy(handle *self, PyObject *other)
     return close_storage(self, Py_NewRef(Py_None));
 }
 
+static PyObject *storage_is_differentiated(handle *self, PyObject *unused)
+{
+    (void)unused;
+    bool is_differentiated = false;
+    if (!open_storage(self))
+        return NULL;
+    if (begin_call(self->session, false))
+        end_call(self->session, hosted_is_differentiated(self->array, &is_differentiated));
+    return close_storage(self, PyBool_FromLong(is_differentiated));
+}
+
 /* Ndarrays. */
 
 static bool read_form(PyObject *args, session **owner, tinct_view *form, int64_t *shape)
@@ -280,6 +291,7 @@ static PyMethodDef storage_methods[] = {
     {"_write", METHOD(storage_write), METH_O, NULL},
     {"_fill", METHOD(storage_fill), METH_O, NULL},
     {"_copy", METHOD(storage_copy), METH_O, NULL},
+    {"_is_differentiated", METHOD(storage_is_differentiated), METH_NOARGS, NULL},
     {"_dlpack", export_dlpack, METH_O, NULL},
     {"__dlpack_device__", dlpack_device, METH_NOARGS, NULL},
     {0},

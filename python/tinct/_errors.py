@@ -73,12 +73,16 @@ class DivisionError(TaichiAssertionError, ZeroDivisionError):
     pass
 
 
+class UnavailableError(TaichiRuntimeError):
+    """A backend, a device or a runtime is absent."""
+
+
 class OutOfMemoryError(TaichiRuntimeError, MemoryError):
     pass
 
 
 # From tinct_status.
-_ARGUMENT, _MEMORY, _UNSUPPORTED, _COMPILE, _LIMIT, _FAULT = 1, 2, 6, 7, 8, 9
+_ARGUMENT, _MEMORY, _UNAVAILABLE, _UNSUPPORTED, _COMPILE, _LIMIT, _FAULT = 1, 2, 5, 6, 7, 8, 9
 
 _IN_SOURCE: dict[str | None, type[TaichiCompilationError]] = {
     "SyntaxError": TaichiSyntaxError,
@@ -101,6 +105,8 @@ _AT_RUN_TIME: dict[tuple[int, str | None], type[Exception]] = {
     (_ARGUMENT, "TypeError"): ArgumentError,
 }
 
+_BY_STATUS: dict[int, type[Exception]] = {_MEMORY: OutOfMemoryError, _UNAVAILABLE: UnavailableError}
+
 
 def _class_for_cause(cause: Exception) -> type[TaichiCompilationError]:
     if isinstance(cause, TaichiCompilationError):
@@ -111,9 +117,7 @@ def _class_for_cause(cause: Exception) -> type[TaichiCompilationError]:
 def make_error(status: int, name: str | None, message: str, line: int, cause: BaseException | None) -> BaseException:
     """For a tinct_diagnostic. `cause` is what Python raised, if the evaluator had called it."""
     if status not in (_UNSUPPORTED, _COMPILE, _LIMIT):
-        return (OutOfMemoryError if status == _MEMORY else _AT_RUN_TIME.get((status, name), TaichiRuntimeError))(
-            message
-        )
+        return _AT_RUN_TIME.get((status, name), _BY_STATUS.get(status, TaichiRuntimeError))(message)
     if cause is None or name:
         error = _IN_SOURCE.get(name, TaichiCompilationError)(message)
     elif not line or not isinstance(cause, Exception) or getattr(cause, "_located", False):

@@ -7,6 +7,7 @@ from functools import update_wrapper
 from types import MethodType
 
 from tinct._errors import ArgumentError, TaichiCompilationError, TaichiSyntaxError
+from tinct._storage import holds_structs
 from tinct._terms import Described, Term
 from tinct.lib import _native
 from tinct.lib._native import Kernel, evaluate
@@ -156,6 +157,7 @@ class KernelDefinition(Definition):
         self._kernels: dict[Runtime, object] = {}
         self._derivatives: dict[str, Kernel] = {}
         self._memories: dict[Runtime, set[object]] = {}
+        self._accepted: dict[int, object] = {}  # for each array of structs, the last dtype that suited it
 
     def kernel_in(self, runtime: Runtime) -> object:
         if runtime not in self._kernels:
@@ -189,6 +191,17 @@ class KernelDefinition(Definition):
         written = self._annotations().get(name)
         called = written._parts[1] if isinstance(written, Term) and written._parts[0] == "call" else written
         return isinstance(called, Term) and called._parts[-1] == "template"
+
+    def check_structs(self, number: int, array: Any) -> None:
+        """The core knows only the size of an array's structs."""
+        given, last = getattr(array, "dtype", None), self._accepted.get(number)
+        if given is not None and (given is last or (type(given) is type(last) and given == last)):
+            return
+        *_, args, keywords = self._annotations()[self._parameters[number]]._parts
+        wanted = args[0] if args else keywords["dtype"]
+        if not holds_structs(array, wanted):
+            raise TypeError(f"it must hold {wanted}, not {given or 'other structs'}")
+        self._accepted[number] = given
 
     def refuse(self, number: int, cause: BaseException) -> NoReturn:
         if not isinstance(cause, Exception):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tinct._errors import TaichiRuntimeTypeError
+from tinct._errors import TaichiRuntimeTypeError, TaichiTypeError
 from tinct._terms import Arithmetic, Described, Term, public
 from tinct._types import SCALARS, DataType, make_type
-from tinct.lib._native import evaluate
+from tinct.lib._native import current, evaluate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +36,17 @@ class Matrix(Arithmetic, Described, metaclass=Namespace):
 
     def _term(self) -> tuple[object, ...]:
         return "tensor", self._items, self.ndim, self.m, self._dtype
+
+    @staticmethod
+    def _combine(spelling: str, a: Any, b: Any) -> Any:
+        """As in Taichi, shapes that differ are an error in a kernel, and outside one are broadcast as by NumPy."""
+        try:
+            return evaluate("binary", spelling, a, b)
+        except TaichiTypeError:
+            alike = None if spelling == "@" or current()._in_kernel else _broadcast(a, b)
+            if alike is None:
+                raise
+        return evaluate("binary", spelling, *alike)
 
     def __getattr__(self, name: str) -> Any:
         at = self._component(name)
@@ -131,6 +142,22 @@ class Vector(Matrix):
     @staticmethod
     def ndarray(n: int, dtype: Any, shape: Any, needs_grad: bool = False, needs_dual: bool = False) -> Ndarray:  # type: ignore[override]
         return make_type(evaluate("type", dtype)._name, 1, n, 1).ndarray(shape, needs_grad, needs_dual)
+
+
+def _broadcast(*operands: Any) -> list[Matrix] | None:
+    """None unless they are vectors or matrices that can have one shape."""
+    import numpy as np
+
+    try:
+        given = [each if isinstance(each, Matrix) else Matrix(each) for each in operands]
+        positions = np.broadcast_arrays(*(each._positions().to_numpy() for each in given))
+    except (TypeError, ValueError):
+        return None
+    ndim, columns = positions[0].ndim, positions[0].shape[1] if positions[0].ndim == 2 else 1
+    return [
+        make_matrix([each._items[k] for k in where.flat], ndim, columns, each._scalar())
+        for each, where in zip(given, positions, strict=True)
+    ]
 
 
 def make_matrix(items: list[Any], ndim: int, m: int, scalar: str | None) -> Matrix:

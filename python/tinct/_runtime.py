@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from types import MethodType
 from weakref import WeakSet, ref
 
-from tinct._errors import TaichiRuntimeError
+from tinct._errors import UnavailableError
 from tinct._matrix import Matrix
 from tinct._storage import Ndarray
 from tinct._struct import Struct
@@ -122,7 +122,7 @@ class Runtime(_native.Session):
         names = None if arch is None else ",".join(_backend_names(arch))
         try:
             return self._open(True, names, settings)
-        except TaichiRuntimeError as error:
+        except UnavailableError as error:
             if forced or not enable_fallback or names in (None, "cpu"):
                 raise
             reason = error

@@ -7,7 +7,7 @@ from tinct._errors import TaichiRuntimeError
 from tinct._matrix import Matrix
 from tinct._objects import CLASSES
 from tinct._terms import ROOT, Expr, Term, public
-from tinct._types import DataType, MatrixType, StructType, as_type
+from tinct._types import DataType, MatrixType, QuantMatrixType, QuantType, StructType, as_type
 from tinct.lib import _native
 from tinct.lib._native import encode, evaluate
 
@@ -87,6 +87,8 @@ class Storage(_native.Storage):
             )
         if self._runtime is other._runtime and self._element == other._element:
             self._copy(other)
+        elif self._runtime is other._runtime and self._is_differentiated() and other._is_differentiated():
+            raise TaichiRuntimeError(f"a copy from {other._element} to {self._element} has no derivative; use a kernel")
         else:
             self.from_numpy(other.to_numpy())
 
@@ -130,6 +132,37 @@ def _numpy_type(element: Any) -> Any:
     return np.dtype(members, align=True)
 
 
+def _scalars_of(dtype: Any, start: int = 0) -> list[tuple[int, Any]]:
+    """The offset and the type of each scalar in a dtype of NumPy's."""
+    if dtype.names is not None:
+        members = (dtype.fields[name] for name in dtype.names)
+        return [scalar for inner, offset, *_ in members for scalar in _scalars_of(inner, start + offset)]
+    if dtype.subdtype:
+        offsets = range(start, start + dtype.itemsize, dtype.base.itemsize)
+        return [scalar for offset in offsets for scalar in _scalars_of(dtype.base, offset)]
+    return [(start, dtype)]
+
+
+def holds_structs(array: Any, wanted: StructType) -> bool:
+    """For another library's array, only the types and the places of the scalars count."""
+    if isinstance(array, Ndarray):
+        return isinstance(array._element, StructType) and array._element.members == wanted.members
+    import numpy as np
+
+    return _scalars_of(np.asarray(array).dtype) == _scalars_of(_numpy_type(wanted))
+
+
+def _fixed(key: Any) -> Any:
+    """The same index, with no list, vector or array in it that could change afterwards."""
+    if type(key) is not tuple:
+        is_several = isinstance(key, list | Matrix) or getattr(key, "ndim", 0) != 0
+        return tuple(key) if is_several else key
+    for part in key:
+        if type(part) is not int:
+            return tuple(map(_fixed, key))
+    return key
+
+
 class Compound(Storage):
     """Storage whose elements are vectors, matrices or structs."""
 
@@ -137,7 +170,7 @@ class Compound(Storage):
         if self._runtime._in_kernel:
             return super().__getitem__(key)
         self._load(key)  # a wrong index is an error here, and not where the element is used
-        return element_at(Place(self, tuple(key) if isinstance(key, list | Matrix) else key), self._element)
+        return element_at(Place(self, key if type(key) is int else _fixed(key)), self._element)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if self._runtime._in_kernel:
@@ -233,6 +266,8 @@ def ndarray(dtype: Any, shape: Any, needs_grad: bool = False, needs_dual: bool =
     if not all(hasattr(extent, "__index__") and extent >= 0 for extent in extents):
         raise TaichiRuntimeError(f"the shape of an ndarray is whole numbers, none negative, not {shape}")
     extents = tuple(map(int, extents))
+    if isinstance(element, QuantType | QuantMatrixType):
+        raise TaichiRuntimeError(f"only a field can hold the quantised type {element}")
     runtime = _native.current()
     made: Ndarray
     if isinstance(element, DataType):

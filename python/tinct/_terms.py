@@ -32,11 +32,11 @@ def public(name: str, owner: object) -> str:
 
 
 def _binary(spelling: str) -> Callable[[Any, Any], Any]:
-    return lambda self, other: evaluate("binary", spelling, self, other)
+    return lambda self, other: self._combine(spelling, self, other)
 
 
 def _reflected(spelling: str) -> Callable[[Any, Any], Any]:
-    return lambda self, other: evaluate("binary", spelling, other, self)
+    return lambda self, other: self._combine(spelling, other, self)
 
 
 def _unary(spelling: str) -> Callable[[Any], Any]:
@@ -62,11 +62,15 @@ class Arithmetic:
     __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
     __neg__, __pos__, __invert__ = _unary("-"), _unary("+"), _unary("~")
 
+    @staticmethod
+    def _combine(spelling: str, a: Any, b: Any) -> Any:
+        return evaluate("binary", spelling, a, b)
+
     def __eq__(self, other: object) -> Any:
-        return evaluate("binary", "==", self, other)
+        return self._combine("==", self, other)
 
     def __ne__(self, other: object) -> Any:
-        return evaluate("binary", "!=", self, other)
+        return self._combine("!=", self, other)
 
     def __hash__(self) -> int:
         return id(self)

@@ -43,6 +43,11 @@ def test_an_absent_backend():
     assert ti.init(arch=[ti.metal, "interp"]).arch == "interp"
 
 
+def test_a_wrong_setting_is_no_reason_to_fall_back():
+    with pytest.raises(ti.TaichiRuntimeError, match='no setting "speed"'):
+        ti.init("interp", config={"interp": {"speed": 11}})
+
+
 def test_use_after_reset():
     x, a = ti.Vector.field(2, int, 3), ti.ndarray(int, 3)
     element = x[0]

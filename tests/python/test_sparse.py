@@ -139,6 +139,8 @@ def test_quantised_types_keep_their_format_inside_others():
     x[1].a = 5
     x[1].v = [1.3, -100]
     assert x.a.dtype == small != ti.i32
+    with pytest.raises(ti.TaichiRuntimeError, match="only a field"):
+        ti.ndarray(small, 2)
     assert x.a.to_numpy().tolist() == [0, -3]
     assert x.v.to_numpy().tolist() == [[0, 0], [1.5, -16]]
 

@@ -113,6 +113,64 @@ def test_vectors_and_matrices():
     assert ti.max(np.arange(8).reshape(2, 2, 2), 3, 4).tolist() == [[[4, 4], [4, 4]], [[4, 5], [6, 7]]]
 
 
+def test_python_scope_broadcasts_and_a_kernel_does_not():
+    v, m = ti.Vector([2, 3]), ti.Matrix([[2, 0], [1, 3]])
+    assert (v == [v, v * 2]).to_list() == [[True, True], [False, False]]
+    assert (m - v).to_list() == [[0, -3], [-1, 0]] == (m.to_list() - v).to_list()
+    assert (ti.Matrix([[2, 3]]) * ti.Matrix([[1], [10]])).to_list() == [[2, 3], [20, 30]]
+    assert (v + ti.Vector([1])).to_list() == [3, 4]
+
+    def add():
+        return m + v
+
+    @ti.kernel
+    def run():
+        add()
+
+    for wrong in run, lambda: v == [1, 2, 3], lambda: v @ ti.Matrix([[1, 2]]):
+        with pytest.raises(ti.TaichiCompilationError):
+            wrong()
+
+
+def test_an_element_stays_where_it_was_taken_from():
+    x = ti.Vector.field(2, int, (2, 2))
+    array, vector = np.array([0, 1]), ti.Vector([1])
+    first, second = x[array], x[vector, 0]
+    array[1] = vector[0] = 0
+    first.x, second.y = 5, 6
+    assert x.to_numpy().tolist() == [[[0, 0], [5, 0]], [[0, 6], [0, 0]]]
+
+
+def test_an_array_must_hold_the_structs_that_its_parameter_names():
+    pair = ti.types.struct(a=ti.i32, b=ti.types.vector(2, ti.f32))
+
+    @ti.kernel
+    def first(x: ti.types.ndarray(dtype=pair)) -> int:
+        return x[0].a
+
+    own = pair.ndarray(1)
+    own[0].a = 7
+    flat = np.array([(8, 0, 0)], "i4, f4, f4")
+    for _ in range(2):
+        assert [first(own), first(own.to_numpy()), first(flat), first(memoryview(flat))] == [7, 7, 8, 8]
+        swapped = ti.types.struct(a=ti.f32, b=ti.types.vector(2, ti.i32)).ndarray(1)
+        for wrong in swapped, swapped.to_numpy(), np.zeros(1, ">i4, f4, f4"), ti.ndarray(int, 3):
+            with pytest.raises(ti.TaichiRuntimeTypeError, match="x of first is wrong: it must hold struct"):
+                first(wrong)
+
+
+def test_a_copy_to_another_type_does_not_lose_a_gradient():
+    narrow, wide = (ti.field(dtype, (), needs_grad=True) for dtype in (ti.f32, ti.f64))
+    constant = ti.field(ti.f32, ())
+    constant[None] = 2
+    with ti.ad.Tape():
+        with pytest.raises(ti.TaichiRuntimeError, match="f32 to f64 has no derivative"):
+            wide.copy_from(narrow)
+        ti.ad.no_grad(wide.copy_from)(narrow)
+        wide.copy_from(constant)
+    assert wide[None] == 2
+
+
 @pytest.mark.parametrize("n", [1, 2, 37, 1024, 3000])
 def test_algorithms(n):
     keys, values = ti.field(int, n, offset=-1), ti.field(int, n)
