@@ -145,7 +145,8 @@ void emit_inst(emitter *e, tinct_ref ref)
     case TINCT_OP_FRAME:
     case TINCT_OP_REF: break; /* c_value names these where they are used */
     case TINCT_OP_VAR:
-        emit_line(e, "TK_UNUSED %s v%u = %s;", type, ref, c_value(e, inst->args[0]));
+        emit_line(e, "TK_UNUSED %s v%u = %s;", c_holder(inst->type), ref,
+                  c_value(e, inst->args[0]));
         break;
     case TINCT_OP_GET: emit_line(e, "const %s v%u = v%u;", type, ref, inst->args[0]); break;
     case TINCT_OP_SET: emit_line(e, "v%u = %s;", inst->args[0], c_value(e, inst->args[1])); break;

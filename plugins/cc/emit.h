@@ -118,6 +118,8 @@ typedef struct emitter {
 /* values.c */
 
 const char *c_type(tinct_type type);
+/* For a variable or an array. Compilers vectorise better with masks as wide as most values. */
+const char *c_holder(tinct_type type);
 const char *c_literal(tinct_arena *arena, tinct_type type, uint64_t bits);
 
 /* How to refer to a value: by its name, or a constant by itself. */

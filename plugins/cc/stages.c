@@ -270,7 +270,7 @@ static void cut_into_stages(planner *p)
     const version *code = p->code;
     const tinct_ref *last_uses = find_last_uses(p->arena, code);
     bool *is_unit = TINCT_NEW(p->arena, bool, code->count);
-    tinct_ref end = code->body[code->parallel].end, in_loop_until = 0;
+    tinct_ref end = code->body[code->parallel].end;
     for (tinct_ref at = p->begin, next; at <= end; at = next) {
         const tinct_inst *inst = &code->body[at];
         bool by_lane = p->plan.of[at].by_lane;
@@ -280,8 +280,7 @@ static void cut_into_stages(planner *p)
         if (by_lane ? !runs_in_lockstep(p, at) : tinct_ops[inst->op].effect < TINCT_EFFECT_OPENS) {
             is_unit[at] = true;
             schedule(p, at, next);
-            p->plan.is_narrow |=
-                at < in_loop_until && inst->op == TINCT_OP_LOAD && is_far(p, inst->args[1]);
+
             continue;
         }
         sink(p, at, is_unit, last_uses);
@@ -290,8 +289,6 @@ static void cut_into_stages(planner *p)
             add_own_stage(p, by_lane ? STAGE_LOCKSTEP : STAGE_CONTROL, at, next);
         if (by_lane)
             limit_lanes(p, LOCKSTEP_LANES);
-        else if (inst->op == TINCT_OP_FOR || inst->op == TINCT_OP_LOOP)
-            in_loop_until = later(in_loop_until, inst->end);
     }
 }
 
@@ -310,7 +307,32 @@ static uint32_t find_kept(const version *code, place *of)
     return bytes;
 }
 
-/* False if it comes to too many loops, or too much to keep between them. */
+/* Whether each lane walks along a row of its own with this op, in a loop that the lanes share. A
+ * row whose length is known only at run time has no stride, but its place does not come from data.
+ */
+static bool walks_rows(const planner *p, tinct_op op)
+{
+    const version *code = p->code;
+    const place *of = p->plan.of;
+    bool *from_data = TINCT_NEW(p->arena, bool, code->count);
+    for (tinct_ref at = code->parallel + 1, until = 0; at < code->count; at++) {
+        const tinct_inst *inst = &code->body[at];
+        if (!code->notes[at].needed)
+            continue;
+        from_data[at] = of[at].by_lane && tinct_ops[inst->op].effect != TINCT_EFFECT_PURE;
+        for (uint32_t k = 0; k < inst->arg_count; k++)
+            from_data[at] |= from_data[inst->args[k]];
+        if (!of[at].by_lane && (inst->op == TINCT_OP_FOR || inst->op == TINCT_OP_LOOP))
+            until = later(until, inst->end);
+        if (at < until && inst->op == op &&
+            (of[inst->args[1]].by_lane ? !from_data[inst->args[1]] : is_far(p, inst->args[1])))
+            return true;
+    }
+    return false;
+}
+
+/* False if it comes to too many loops or too much to keep between them; or if lanes write rows of
+ * their own, which are better taken one at a time. */
 static bool try_stages(planner *p, bool whole)
 {
     const version *code = p->code;
@@ -323,7 +345,10 @@ static bool try_stages(planner *p, bool whole)
                       end);
         return true;
     }
+    if (walks_rows(p, TINCT_OP_STORE))
+        return false;
     cut_into_stages(p);
+    p->plan.is_narrow = walks_rows(p, TINCT_OP_LOAD);
     if (p->plan.is_narrow)
         limit_lanes(p, FAR_LANES);
     uint32_t bytes = find_kept(code, p->plan.of);

@@ -33,9 +33,11 @@ static void import(lane_loop *l, tinct_ref value)
     const tinct_inst *inst = &e->code.body[value];
     const fact *known = &e->code.known->of[value];
     const char *type = c_type(inst->type);
-    if (l->of[value].by_lane && l->of[value].stage != l->stage) {
-        emit_line(e, "%s %s v%u = kept%u[lane];", inst->op == TINCT_OP_VAR ? "TK_UNUSED" : "const",
-                  type, value, value);
+    bool is_foreign = l->of[value].by_lane && l->of[value].stage != l->stage;
+    if (is_foreign && inst->op == TINCT_OP_VAR) {
+        emit_line(e, "TK_UNUSED %s v%u = kept%u[lane];", c_holder(inst->type), value, value);
+    } else if (is_foreign) {
+        emit_line(e, "const %s v%u = kept%u[lane];", type, value, value);
     } else if (!l->of[value].by_lane && known->shape == SHAPE_LINEAR) {
         const char *stride =
             c_literal(e->arena, inst->type, tinct_bits_from_integer(inst->type, known->stride));
@@ -164,12 +166,9 @@ static void emit_stage(lane_loop *l, stage_kind kind, uint32_t lanes)
 
 void emit_strip(emitter *e, const staging *plan)
 {
-    for (tinct_ref at = 0; at < e->code.count; at++) {
-        tinct_type type = e->code.body[at].type;
-        if (plan->of[at].kept) /* compilers do better with masks as wide as most values */
-            emit_line(e, "%s kept%u[%u];", c_type(type == TINCT_U1 ? TINCT_I32 : type), at,
-                      plan->lanes);
-    }
+    for (tinct_ref at = 0; at < e->code.count; at++)
+        if (plan->of[at].kept)
+            emit_line(e, "%s kept%u[%u];", c_holder(e->code.body[at].type), at, plan->lanes);
     lane_loop l = {e, plan->of, .seen = TINCT_NEW(e->arena, uint32_t, e->code.count)};
     for (; l.stage < plan->stages.count; l.stage++) {
         l.begin = plan->stages.items[l.stage].begin;

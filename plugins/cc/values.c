@@ -39,6 +39,11 @@ const char *c_type(tinct_type type)
     return names[type];
 }
 
+const char *c_holder(tinct_type type)
+{
+    return c_type(type == TINCT_U1 ? TINCT_I32 : type);
+}
+
 static const char *float_literal(tinct_arena *arena, tinct_type type, uint64_t bits)
 {
     double value = tinct_bits_to_float(type, bits);
@@ -176,6 +181,9 @@ const char *c_expression(const emitter *e, tinct_ref ref)
     case TINCT_OP_SIZE:
         return tinct_format(e->arena, "(int64_t)launch->params[%u].size", first->index);
     case TINCT_OP_SELECT:
+        if (inst->type >= TINCT_F32)
+            return tinct_format(e->arena, "tk_select_%s(%s, %s, %s)", tinct_type_name(inst->type),
+                                a, b, c_value(e, inst->args[2]));
         return tinct_format(e->arena, "%s ? %s : %s", a, b, c_value(e, inst->args[2]));
     case TINCT_OP_CAST: return cast(e->arena, inst->type, first->type, a);
     case TINCT_OP_BITCAST:

@@ -96,12 +96,16 @@ TK_INLINE int tk_bit_length(uint64_t x)
     TK_INLINE T tk_div_##t(T a, T b) { return b ? (T)(a / b) : 0; } \
     TK_INLINE T tk_mod_##t(T a, T b) { return b ? (T)(a % b) : 0; }
 
+/* Of a choice between floats GCC would make a branch, which data often mispredicts. */
 #define TK_FLOAT(t, T, U) \
     TK_INLINE T tk_min_##t(T a, T b) { T least = a < b ? a : b; return b != b ? a : least; } \
     TK_INLINE T tk_max_##t(T a, T b) { T most = a > b ? a : b; return b != b ? a : most; } \
     TK_INLINE T tk_##t##_from_bits(uint64_t bits) \
         { U own = (U)bits; T a; memcpy(&a, &own, sizeof a); return a; } \
-    TK_INLINE U tk_bits_##t(T a) { U bits; memcpy(&bits, &a, sizeof a); return bits; }
+    TK_INLINE U tk_bits_##t(T a) { U bits; memcpy(&bits, &a, sizeof a); return bits; } \
+    TK_INLINE T tk_select_##t(bool first, T a, T b) \
+        { U mask = 0 - (U)first; \
+          return tk_##t##_from_bits((tk_bits_##t(a) & mask) | (tk_bits_##t(b) & ~mask)); }
 
 TK_SIGNED(i8, int8_t, uint8_t, uint32_t, INT8_MIN, INT8_MAX)
 TK_SIGNED(i16, int16_t, uint16_t, uint32_t, INT16_MIN, INT16_MAX)
