@@ -5,8 +5,8 @@
  * rows of a block: that opening runs once, and the rest is written out for each row, so that LLVM
  * also finds each neighbouring block once.
  *
- * A transpose touches a cache line for each lane. One step then goes down a band of rows, which
- * uses those lines up.
+ * A transpose touches a cache line for each lane, and a row of a dense layout of blocks a part of
+ * each block. One step then goes down a band of rows, which uses those up.
  */
 #include "codegen.h"
 
@@ -95,13 +95,24 @@ static bool transposes(tinct_arena *arena, const facts *known)
     return false;
 }
 
+/* Whether the lanes lie in one row of a block, in a dense layout of short ones. */
+static bool crosses_blocks(const facts *known)
+{
+    for (tinct_ref at = 0; at < known->function->body.count; at = next_live(known, at))
+        if (known->function->body.items[at].op == TINCT_OP_MOD && known->of[at].aligned &&
+            known->of[at].range.high < BAND)
+            return true;
+    return false;
+}
+
 block_plan plan_blocks(tinct_arena *arena, const facts *known)
 {
     const block_plan none = {.rows = 1};
     if (!known->axis)
         return none;
     if (!is_one_vector(known))
-        return transposes(arena, known) ? (block_plan){.rows = BAND} : none;
+        return crosses_blocks(known) || transposes(arena, known) ? (block_plan){.rows = BAND}
+                                                                 : none;
     const fact *low = &known->of[known->loop->args[2 * (size_t)known->axis - 2]];
     const fact *high = &known->of[known->loop->args[2 * (size_t)known->axis - 1]];
     wide rows = high->range.low - low->range.low;
