@@ -80,6 +80,9 @@ typedef struct output {
 
 bool output_open(output *self, const char *path);
 
+/* Whether the file could be written now, which leaves it as it is. */
+bool output_is_possible(const char *path);
+
 /* Publishes the file if `keep` holds and all was written, and returns whether it did. */
 bool output_close(output *self, bool keep);
 

@@ -112,7 +112,8 @@ static bool choose_instance(const request *job, tinct_module *module, char *text
 {
     char *equals = text + strcspn(text, "=(");
     bool renamed = *equals == '=' && equals != text && !job->as_source;
-    if (!choose_kernel(module, renamed ? equals + 1 : text, &kernel->call))
+    const char *call = renamed ? equals + 1 : text;
+    if (!choose_kernel(module, call + strspn(call, " "), &kernel->call))
         return false;
     *equals = '\0';
     char *name = text + strspn(text, " ");

@@ -21,3 +21,12 @@ bool output_close(output *self, bool keep)
     int failure = os_end_replacing(&self->file, keep);
     return keep && went_well(self, failure);
 }
+
+bool output_is_possible(const char *path)
+{
+    output trial;
+    if (!output_open(&trial, path))
+        return false;
+    output_close(&trial, false);
+    return true;
+}

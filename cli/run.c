@@ -258,6 +258,8 @@ static bool set_up(session *self)
     for (size_t k = 0; k < self->transfer_count; k++)
         if (!transfer_before(&self->transfers[k], module))
             return false;
+    if (self->timeline_path && !output_is_possible(self->timeline_path))
+        return false;
     return !self->timings_path || output_open(&self->timings, self->timings_path);
 }
 

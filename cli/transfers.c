@@ -30,11 +30,7 @@ bool transfer_before(transfer *self, tinct_module *module)
                         info->element->member_count ? info->element->members->name : "");
     if (!self->save)
         return npy_load(self->field, self->path);
-    output trial;
-    if ((self->picture && !picture_fits(info)) || !output_open(&trial, self->path))
-        return false;
-    output_close(&trial, false);
-    return true;
+    return (!self->picture || picture_fits(info)) && output_is_possible(self->path);
 }
 
 bool transfer_after(const transfer *self)

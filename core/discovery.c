@@ -121,7 +121,7 @@ static bool check_plugin(survey *self, candidate *found, const tinct_plugin *plu
 }
 
 /* A plugin is never unloaded: the drivers and thread pools that it pulls in rarely survive that. */
-bool candidate_load(survey *self, candidate *found)
+static bool candidate_load(survey *self, candidate *found)
 {
     if (found->plugin || found->problem)
         return !found->problem;

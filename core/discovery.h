@@ -26,9 +26,7 @@ tinct_status survey_start(survey *self, tinct_arena *arena, const tinct_options 
 /* The rest may raise. */
 
 /* These return false after giving the candidate a problem. Probing also loads. */
-bool candidate_load(survey *self, candidate *found);
 bool candidate_probe(survey *self, candidate *found);
-
 TINCT_PRINTF(3, 4) bool candidate_reject(survey *self, candidate *found, const char *format, ...);
 
 /* The first file of that name which loads, or NULL. */

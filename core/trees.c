@@ -19,6 +19,13 @@ static uint64_t choose_capacity(const tinct_runtime *runtime, const tree_info *i
     return capacity > info->size ? capacity : info->size;
 }
 
+static void tree_record(tinct_runtime *runtime, const tree *self)
+{
+    tinct_buffer lent = self->buffer;
+    lent.size = self->lent;
+    record_buffer(runtime, &lent);
+}
+
 tinct_status tree_allocate(tinct_runtime *runtime, const tree_info *info, tree *made)
 {
     *made = (tree){.info = info, .lent = info->size};
@@ -38,13 +45,6 @@ tinct_status tree_allocate(tinct_runtime *runtime, const tree_info *info, tree *
     if (!status)
         tree_record(runtime, made);
     return device_result(status, &error);
-}
-
-void tree_record(tinct_runtime *runtime, const tree *self)
-{
-    tinct_buffer lent = self->buffer;
-    lent.size = self->lent;
-    record_buffer(runtime, &lent);
 }
 
 tinct_status tree_used(tinct_runtime *runtime, const tree *self, uint64_t *size)

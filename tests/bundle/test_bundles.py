@@ -262,6 +262,8 @@ def square():
         x[i + 1] = x[0] ** 2 + y[i]
 """
     both(source, "square")
+    tinct("export", "-o", "b", "m.py", "twice = square")
+    tinct("run", "b", "twice")
     tinct("export", "-o", "b", "m.py")
     headers = []
     for module in "m.py", "b":

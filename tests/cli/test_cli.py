@@ -70,6 +70,12 @@ def test_output_never_replaces_a_module(option, name, module):
     assert Path(name).read_text() == MODULE
 
 
+@pytest.mark.parametrize("option", ["--timeline=", "--timings=", "--record=", "--save=x="])
+def test_a_file_that_cannot_be_written_is_found_before_the_first_call(option):
+    path = "absent/out.npy" if "save" in option else "absent/out.json"
+    assert path in tinct("run", option + path, "m.py", "at(3)", status=1)
+
+
 def test_a_gradient_check_with_no_tape_is_refused():
     Path("m.py").write_text(MODULE.replace("(N, 2)", "(N, 2), needs_grad=True"))
     assert "needs calls between @tape" in tinct("run", "--check-gradient", "x", "m.py", "total", status=1)
