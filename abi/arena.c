@@ -45,6 +45,11 @@ tinct_status tinct_fail(tinct_error *error, tinct_status status, const char *for
     return status;
 }
 
+tinct_status tinct_fail_no_memory(tinct_error *error)
+{
+    return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+}
+
 void tinct_arena_free(tinct_arena *arena)
 {
     while (arena->blocks) {

@@ -41,7 +41,7 @@ tinct_status tinct_cache_open(const tinct_open_request *request, const char *bac
         return TINCT_OK;
     tinct_cache *opened = calloc(1, sizeof *opened);
     if (!opened)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     opened->host = request->host;
     opened->backend = backend;
     tinct_status status =
@@ -111,8 +111,15 @@ static void keep_form(lookup *l, const char *form)
 static tinct_status deliver(const tinct_sink *sink, span code, tinct_error *error)
 {
     if (code.size && sink->write(sink->user, code.bytes, code.size))
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     return TINCT_OK;
+}
+
+static tinct_status compile_afresh(const tinct_cache_job *job, const tinct_sink *code,
+                                   tinct_error *error)
+{
+    return job->compile ? job->compile(job->device, job->request, code, error)
+                        : job->export_as(job->device, job->request, NULL, code, error);
 }
 
 static tinct_status look_up(lookup *l, const tinct_sink *sink, tinct_error *error)
@@ -129,7 +136,7 @@ static tinct_status look_up(lookup *l, const tinct_sink *sink, tinct_error *erro
     }
     l->cache->misses++;
     const tinct_sink output = tinct_text_sink(&l->output);
-    tinct_status status = job->compile(job->device, job->request, &output, error);
+    tinct_status status = compile_afresh(job, &output, error);
     if (status)
         return status;
     tinct_error ignored;
@@ -142,7 +149,7 @@ tinct_status tinct_cache_compile(tinct_cache *cache, const tinct_cache_job *job,
                                  const tinct_sink *code, tinct_error *error)
 {
     if (!cache)
-        return job->compile(job->device, job->request, code, error);
+        return compile_afresh(job, code, error);
     lookup l = {.cache = cache, .job = job, .key = cache_key_for(cache, job)};
     l.output.arena = &l.arena;
     int failure = cache_open_folder(cache, &l.folder);

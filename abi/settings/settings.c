@@ -150,7 +150,7 @@ tinct_status tinct_settings_read(tinct_arena *arena, const char *owner, const ch
     errno = 0; /* cJSON gives no cause */
     cJSON *object = cJSON_ParseWithOpts(json, NULL, true);
     if (!object && errno == ENOMEM)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     reader r = {arena ? arena : &own, owner, object, settings, count};
     tinct_status status = tinct_protect(r.arena, read_object, &r, error);
     cJSON_Delete(object);

@@ -56,8 +56,7 @@ static bool find_rivals(transform *t, auditor *a)
     return found;
 }
 
-/* What tells the access's cell from the others of its plane. A shadow is found with no activation.
- */
+/* What tells a cell from the others of its plane. A shadow is found with no activation. */
 static tinct_ref place_of(const transform *t, tinct_ref at)
 {
     return has_shadow(t, at) ? shadow_offset(&t->code[at]) : t->code[at].args[1];
@@ -69,17 +68,15 @@ static void add_place(const transform *t, slice *of, tinct_ref at)
     add_to_slice(t, of, t->parents[at]);
 }
 
-/* All that decides which cells the doubtful accesses touch. It leaves out the accesses themselves.
- */
+/* All that decides which cells the doubtful accesses touch, without the accesses themselves. */
 static slice slice_addresses(transform *t, const auditor *a, bool writes)
 {
     slice result = begin_slice(t, 0, t->count);
     for (tinct_ref at = 0; at < t->count; at++)
-        if (a->rivals[at] && (writes || !is_write(&t->code[at]))) {
+        if (a->rivals[at] && (writes || !is_write(&t->code[at])))
             add_place(t, &result, at);
-        } else if (t->facts[at].kept && t->parents[at] == TINCT_NO_REF) {
+        else if (t->facts[at].kept && t->parents[at] == TINCT_NO_REF)
             add_to_slice(t, &result, at);
-        }
     return result;
 }
 
@@ -170,10 +167,10 @@ static void copy_in_order(transform *t, tinct_ref at, tinct_ref *axes)
         t->map[at] = axes[inst->index];
     else if (box->op != TINCT_OP_PARALLEL)
         copy_plain(t, at);
-    for (uint32_t k = 0; box->op == TINCT_OP_PARALLEL && k < box->arg_count / 2; k++)
-        axes[k] = box != inst ? emit_op(t, TINCT_OP_END, TINCT_VOID)
-                              : MAKE(t, FOR, t->code[box->args[0]].type, t->map[box->args[2 * k]],
-                                     t->map[box->args[2 * k + 1]]);
+    else if (box == inst)
+        open_in_order(t, box, axes);
+    else
+        close_in_order(t, box);
 }
 
 typedef struct audit_run {

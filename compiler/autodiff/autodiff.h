@@ -5,8 +5,8 @@
  * - An access to a field or an array ends with three more operands: the memory and the offset of
  *   the cell's derivative, its *shadow*, and a `param` of no type whose index numbers its plane. If
  *   the plane has no shadow, all three are that `param`.
- * - A `fence` whose operand is such a `param` makes the reads of that plane constants throughout
- * the region that holds it.
+ * - A `fence` whose operand is such a `param` makes the reads of that plane constants
+ *   throughout the region that holds it.
  * - An `add` whose bits are SURROGATE has the value of its first operand and the derivative of its
  *   second.
  */

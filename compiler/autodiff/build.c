@@ -63,6 +63,20 @@ void open_single(transform *t)
     MAKE(t, PARALLEL, TINCT_VOID, from, to);
 }
 
+void open_in_order(transform *t, const tinct_inst *parallel, tinct_ref *axes)
+{
+    const tinct_ref *bounds = parallel->args;
+    for (uint32_t k = 0; k < parallel->arg_count / 2; k++)
+        axes[k] =
+            MAKE(t, FOR, t->code[*bounds].type, t->map[bounds[2 * k]], t->map[bounds[2 * k + 1]]);
+}
+
+void close_in_order(transform *t, const tinct_inst *parallel)
+{
+    for (uint32_t k = 0; k < parallel->arg_count / 2; k++)
+        emit_op(t, TINCT_OP_END, TINCT_VOID);
+}
+
 static tinct_ref copy_operands(transform *t, tinct_ref at, uint32_t count)
 {
     tinct_inst inst = t->code[at];

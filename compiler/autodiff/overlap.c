@@ -28,8 +28,7 @@ static uint32_t common_positions(const transform *t, tinct_ref a, tinct_ref b)
     return alike ? index_count(t, a) : 0;
 }
 
-/* Whether an index differs between them for as long as the values before `start` stay as they are.
- */
+/* Whether an index differs between them while the values before `start` stay as they are. */
 static bool always_differ(const transform *t, tinct_ref a, tinct_ref b, tinct_ref start)
 {
     for (uint32_t k = 0; k < common_positions(t, a, b); k++) {

@@ -59,9 +59,7 @@ static tinct_ref serialise_loop(transform *t, tinct_ref loop)
 {
     const tinct_inst *box = &t->code[loop];
     tinct_ref axes[TINCT_IR_MAX_AXES];
-    for (uint32_t k = 0; k < box->arg_count / 2; k++)
-        axes[k] = MAKE(t, FOR, t->code[box->args[0]].type, t->map[box->args[2 * k]],
-                       t->map[box->args[2 * k + 1]]);
+    open_in_order(t, box, axes);
     for (tinct_ref at = loop + 1; at < box->end; at++) {
         if (t->code[at].op == TINCT_OP_INDEX)
             t->map[at] = axes[t->code[at].index];
@@ -70,8 +68,7 @@ static tinct_ref serialise_loop(transform *t, tinct_ref loop)
         else
             copy_marked(t, at);
     }
-    for (uint32_t k = 0; k < box->arg_count / 2; k++)
-        emit_op(t, TINCT_OP_END, TINCT_VOID);
+    close_in_order(t, box);
     return box->end;
 }
 

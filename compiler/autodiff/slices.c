@@ -146,20 +146,21 @@ static void keep_checks(transform *t)
     }
 }
 
+static _Noreturn void refuse_lost_result(transform *t, tinct_ref atomic)
+{
+    refuse(t, atomic, "the gradient needs what this atomic update of %s returned, which is lost",
+           plane_at(t, atomic) ? plane_at(t, atomic)->name : "memory");
+}
+
 static void refuse_unrepeatable(transform *t, tinct_ref at)
 {
     const tinct_inst *inst = &t->code[at];
     const plane_role *plane = plane_at(t, at);
-    for (uint32_t k = 0; in_slice(&t->needed, at) && k < inst->arg_count; k++) {
-        tinct_ref operand = inst->args[k];
-        if (is_write(&t->code[operand]))
-            refuse(t, operand,
-                   "the gradient needs what this atomic update of %s returned, which is lost",
-                   plane_at(t, operand) ? plane_at(t, operand)->name : "memory");
-    }
+    for (uint32_t k = 0; in_slice(&t->needed, at) && k < inst->arg_count; k++)
+        if (is_write(&t->code[inst->args[k]]))
+            refuse_lost_result(t, inst->args[k]);
     if (is_write(inst) && (is_active(t, at) || (in_slice(&t->needed, at) && !is_shared(t, at))))
-        refuse(t, at, "the gradient needs what this atomic update of %s returned, which is lost",
-               plane ? plane->name : "memory");
+        refuse_lost_result(t, at);
     if (inst->op == TINCT_OP_ATOMIC && inst->update == TINCT_OP_MUL && t->facts[at].works &&
         is_active(t, inst->args[2]))
         refuse(t, at, "`*=` overwrites %s, whose old value the gradient needs", plane->name);

@@ -76,6 +76,10 @@ tinct_ref emit_update(transform *t, tinct_op update, tinct_ref variable, tinct_r
 /* Opens a parallel loop of one iteration, which gives serial code scratch memory. */
 void open_single(transform *t);
 
+/* Nested serial loops over the box of an old parallel one. `axes` gets their indices. */
+void open_in_order(transform *t, const tinct_inst *parallel, tinct_ref *axes);
+void close_in_order(transform *t, const tinct_inst *parallel);
+
 /* These set the old instruction's entry in `map`. The second drops the marks. */
 tinct_ref copy_marked(transform *t, tinct_ref at);
 tinct_ref copy_plain(transform *t, tinct_ref at);
@@ -192,7 +196,7 @@ static inline bool in_slice(const slice *of, tinct_ref at)
     return at >= of->from && at < of->to && of->marks[at - of->from];
 }
 
-/* Sets `needed` and `works`, and refuses what cannot be recomputed. */
+/* Sets `needed` and `kept`, and refuses what cannot be recomputed. */
 void find_needs(transform *t);
 
 /* What the reverse sweep of a block depends on. */

@@ -10,15 +10,18 @@
 /* Structs and enumerations change between major versions, so only the header's own will do. */
 #define HIP_LIBRARY "libamdhip64.so." TINCT_GPU_SYMBOL(HIP_VERSION_MAJOR)
 
+/* As hipRuntimeGetVersion counts. */
+enum { HIP_6_2 = 60200000 };
+
 /* clang-format off */
 #define HIP_FUNCTIONS(X)                                                                           \
     X(hipRuntimeGetVersion) X(hipGetErrorString)                                                   \
     X(hipGetDeviceCount) X(hipGetDeviceProperties) X(hipGetDevice) X(hipSetDevice)                 \
-    X(hipDeviceCanAccessPeer) X(hipDeviceEnablePeerAccess)                                         \
+    X(hipDeviceGetAttribute) X(hipDeviceCanAccessPeer) X(hipDeviceEnablePeerAccess)                \
     X(hipStreamCreateWithFlags) X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent)  \
     X(hipEventCreateWithFlags) X(hipEventDestroy) X(hipEventRecord) X(hipEventElapsedTime)         \
     X(hipMalloc) X(hipFree) X(hipHostMalloc) X(hipHostGetDevicePointer) X(hipHostFree)             \
-    X(hipPointerGetAttribute)                                                                      \
+    X(hipPointerGetAttribute) X(hipMemGetAddressRange)                                             \
     X(hipMemGetAllocationGranularity) X(hipMemAddressReserve) X(hipMemAddressFree)                 \
     X(hipMemCreate) X(hipMemRelease) X(hipMemMap) X(hipMemUnmap) X(hipMemSetAccess)                \
     X(hipMemcpyAsync) X(hipMemcpyPeerAsync)                                                        \

@@ -142,7 +142,6 @@ static void generate(llvm_unit *unit, tinct_text *out)
         .processor = unit->job->target,
         .features = is_wave64 ? "+wavefrontsize64" : "+wavefrontsize32",
         .warp = is_wave64 ? 64 : 32,
-
         .support = tinct_format(unit->arena,
                                 "%s@__oclc_ISA_version = addrspace(4) constant i32 %ld\n"
                                 "@__oclc_wavefrontsize64 = addrspace(4) constant i8 %d\n",

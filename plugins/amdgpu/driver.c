@@ -83,7 +83,7 @@ static tinct_status connect_driver(gpu_driver **driver, uint32_t *devices, tinct
 {
     gpu_driver *d = calloc(1, sizeof *d);
     if (!d)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     if (load_api(d, error) || count_devices(d, devices, error)) {
         disconnect(d);
         return error->status;
@@ -98,14 +98,27 @@ static hipMemAllocationProp device_memory(const gpu_driver *d)
                                   .location = {.type = hipMemLocationTypeDevice, .id = d->device}};
 }
 
-/* Within HIP 5, hipMemAllocationProp changed its layout between minor versions. */
-static uint64_t page_size(gpu_driver *d)
+/* Before 6.1 HIP has the calls for virtual memory but not the means, and 6.1 refuses a copy that
+ * spans two mappings. */
+static bool has_pages(gpu_driver *d)
 {
     int version = 0;
+    int is_supported = true;
+    if (d->api.hipRuntimeGetVersion(&version) || version < HIP_6_2)
+        return false;
+#if HIP_VERSION_MAJOR >= 6
+    if (d->api.hipDeviceGetAttribute(&is_supported,
+                                     hipDeviceAttributeVirtualMemoryManagementSupported, d->device))
+        return false;
+#endif
+    return is_supported;
+}
+
+static uint64_t page_size(gpu_driver *d)
+{
     size_t page = 0;
     hipMemAllocationProp kind = device_memory(d);
-    if (d->api.hipRuntimeGetVersion(&version) ||
-        (HIP_VERSION_MAJOR < 6 && version / 100000 != HIP_VERSION / 100000) ||
+    if (!has_pages(d) ||
         d->api.hipMemGetAllocationGranularity(&page, &kind, hipMemAllocationGranularityRecommended))
         return 0;
     return page;
@@ -259,8 +272,11 @@ static void decommit(gpu_driver *d, uint64_t address, uint64_t size, uint64_t ha
     d->api.hipMemRelease(pointer_to(handle));
 }
 
-static gpu_result commit(gpu_driver *d, uint64_t address, uint64_t size, uint64_t *handle)
+/* Access is set from the reservation's start, because HIP 7.2 may refuse a later part alone. */
+static gpu_result commit(gpu_driver *d, uint64_t start, uint64_t committed, uint64_t size,
+                         uint64_t *handle)
 {
+    uint64_t address = start + committed;
     hipMemAllocationProp kind = device_memory(d);
     hipMemAccessDesc access = {kind.location, hipMemAccessFlagsProtReadWrite};
     hipMemGenericAllocationHandle_t memory = NULL;
@@ -270,7 +286,7 @@ static gpu_result commit(gpu_driver *d, uint64_t address, uint64_t size, uint64_
     *handle = (uintptr_t)memory;
     if ((result = d->api.hipMemMap(pointer_to(address), size, 0, memory, 0)))
         d->api.hipMemRelease(memory);
-    else if ((result = d->api.hipMemSetAccess(pointer_to(address), size, &access, 1)))
+    else if ((result = d->api.hipMemSetAccess(pointer_to(start), committed + size, &access, 1)))
         decommit(d, address, size, *handle);
     return result;
 }
@@ -300,14 +316,34 @@ static gpu_result copy_peer(gpu_driver *d, uint64_t to, gpu_driver *source, uint
                                      size, stream);
 }
 
-static gpu_result fill(gpu_driver *d, uint64_t to, uint32_t pattern, uint32_t width, uint64_t count,
-                       void *stream)
+static hipError_t fill_one_mapping(gpu_driver *d, uint64_t to, uint32_t pattern, uint32_t width,
+                                   uint64_t count, void *stream)
 {
     switch (width) {
     case 1: return d->api.hipMemsetD8Async(pointer_to(to), (uint8_t)pattern, count, stream);
     case 2: return d->api.hipMemsetD16Async(pointer_to(to), (uint16_t)pattern, count, stream);
     default: return d->api.hipMemsetD32Async(pointer_to(to), (int)pattern, count, stream);
     }
+}
+
+/* HIP 6.2 refuses a fill that spans two mappings. */
+static gpu_result fill(gpu_driver *d, uint64_t to, uint32_t pattern, uint32_t width, uint64_t count,
+                       void *stream)
+{
+    while (count) {
+        hipDeviceptr_t start = NULL;
+        size_t size = 0;
+        hipError_t result = d->api.hipMemGetAddressRange(&start, &size, pointer_to(to));
+        if (result)
+            return result;
+        uint64_t room = ((uintptr_t)start + size - to) / width;
+        uint64_t piece = room && room < count ? room : count;
+        if ((result = fill_one_mapping(d, to, pattern, width, piece, stream)))
+            return result;
+        to += piece * width;
+        count -= piece;
+    }
+    return hipSuccess;
 }
 
 /* Code. */
@@ -344,7 +380,6 @@ static const char *const bundled[] = {"gfx90a", "gfx942", "gfx1030", "gfx1100", 
 
 const gpu_vendor tinct_gpu_vendor = {.name = "amdgpu",
                                      .default_target = "gfx90a",
-
                                      .bundled = {TINCT_HEADER(tinct_targets_extension), bundled},
                                      .out_of_memory = hipErrorOutOfMemory,
                                      TINCT_GPU_VENDOR_FUNCTIONS};

@@ -129,7 +129,7 @@ static tinct_status open_library(tinct_program *program, const char *bytes, size
         return tinct_fail(error, TINCT_ERROR_UNSUPPORTED,
                           "cannot load what the C compiler made: %s", os_library_problem());
     program->frame = malloc(program->kernel->frame_size + 1);
-    return program->frame ? TINCT_OK : tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+    return program->frame ? TINCT_OK : tinct_fail_no_memory(error);
 }
 
 tinct_status load_code(tinct_device *device, const void *code, size_t size, tinct_program **program,
@@ -140,7 +140,7 @@ tinct_status load_code(tinct_device *device, const void *code, size_t size, tinc
         return status;
     tinct_program *loaded = calloc(1, sizeof *loaded);
     if (!loaded)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     status = open_library(loaded, (const char *)code + sizeof(code_header),
                           size - sizeof(code_header), error);
     if (status)

@@ -58,7 +58,7 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
                           request->device);
     tinct_device *device = calloc(1, sizeof *device);
     if (!device)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     device->host = request->host;
     tinct_host_memory_init(&device->memory, request->host);
     device->info = (tinct_device_info){.header = TINCT_HEADER(tinct_device_info),

@@ -71,11 +71,6 @@ struct tinct_device {
     alignas(128) atomic_uint stop;
 };
 
-static inline tinct_status out_of_memory(tinct_error *error)
-{
-    return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
-}
-
 /* program.c */
 tinct_status load_program(tinct_device *device, const void *code, size_t size,
                           tinct_program **loaded, tinct_error *error);

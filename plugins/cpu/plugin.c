@@ -10,11 +10,6 @@
 
 static const char *const targets[] = {TARGET_NAMES};
 
-static const char *target_of(const tinct_device *device, const tinct_compile_request *request)
-{
-    return request->target ? request->target : device->info.target;
-}
-
 static tinct_status find_level(const char *target, uint32_t *level, tinct_status otherwise,
                                tinct_error *error)
 {
@@ -29,16 +24,11 @@ static tinct_status export_as(tinct_device *device, const tinct_compile_request 
                               const char *format, const tinct_sink *text, tinct_error *error)
 {
     codegen_settings settings = device->settings;
-    tinct_codegen_job job = {request->ir, request->ir_size, target_of(device, request),
-                             format,      &settings,        sizeof settings};
+    tinct_codegen_job job = {
+        request->ir, request->ir_size, tinct_codegen_target(request, &device->info),
+        format,      &settings,        sizeof settings};
     tinct_status status = find_level(job.target, &settings.level, TINCT_ERROR_UNSUPPORTED, error);
     return status ? status : tinct_codegen_run(&job, text, error);
-}
-
-static tinct_status compile_afresh(tinct_device *device, const tinct_compile_request *request,
-                                   const tinct_sink *code, tinct_error *error)
-{
-    return export_as(device, request, NULL, code, error);
 }
 
 static tinct_status compile(tinct_device *device, const tinct_compile_request *request,
@@ -47,8 +37,8 @@ static tinct_status compile(tinct_device *device, const tinct_compile_request *r
     char options[128];
     (void)snprintf(options, sizeof options, "%s lanes %u", tinct_codegen_build,
                    device->settings.lanes);
-    tinct_cache_job job = {device,  request,        target_of(device, request),
-                           options, compile_afresh, export_as};
+    tinct_cache_job job = {device, request, tinct_codegen_target(request, &device->info), options,
+                           .export_as = export_as};
     return tinct_cache_compile(device->cache, &job, code, error);
 }
 
@@ -106,7 +96,7 @@ static tinct_status add_seats(tinct_device *device, tinct_error *error)
     device->seats = allocate_aligned(device->seat_count * sizeof(seat));
     device->pool = create_pool();
     if (!device->seats || !device->pool)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     for (uint32_t k = 0; k < device->seat_count; k++) {
         device->seats[k].device = device;
         device->seats[k].worker.stop = &device->stop;
@@ -151,7 +141,7 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
         return error->status;
     tinct_device *device = allocate_aligned(sizeof *device);
     if (!device)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     tinct_host_memory_init(&device->memory, request->host);
     if (read_settings(device, request->config, error) || add_seats(device, error) ||
         tinct_cache_open(request, "cpu", &device->cache, error)) {

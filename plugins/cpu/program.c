@@ -80,10 +80,11 @@ tinct_status load_program(tinct_device *device, const void *code, size_t size,
         return status;
     tinct_program *program = calloc(1, sizeof *program + header.task_count * sizeof(task));
     if (!program)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     program->header = header;
     program->frame = aligned_alloc(FRAME_UNIT, (header.frame_size / FRAME_UNIT + 1) * FRAME_UNIT);
-    status = program->frame ? link_tasks(device, program, code, size, error) : out_of_memory(error);
+    status = program->frame ? link_tasks(device, program, code, size, error)
+                            : tinct_fail_no_memory(error);
     if (status)
         release_program(device, program);
     else

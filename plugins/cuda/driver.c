@@ -65,7 +65,7 @@ static tinct_status connect_driver(gpu_driver **driver, uint32_t *devices, tinct
 {
     gpu_driver *d = calloc(1, sizeof *d);
     if (!d)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     if (load_api(d, error) || count_devices(d, devices, error)) {
         disconnect(d);
         return error->status;
@@ -233,8 +233,10 @@ static void decommit(gpu_driver *d, uint64_t address, uint64_t size, uint64_t ha
     d->api.cuMemRelease(handle);
 }
 
-static gpu_result commit(gpu_driver *d, uint64_t address, uint64_t size, uint64_t *handle)
+static gpu_result commit(gpu_driver *d, uint64_t start, uint64_t committed, uint64_t size,
+                         uint64_t *handle)
 {
+    uint64_t address = start + committed;
     CUmemAllocationProp kind = device_memory(d);
     CUmemAccessDesc access = {kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUmemGenericAllocationHandle memory = 0;

@@ -23,11 +23,6 @@ struct tinct_program {
     const tinct_ir *ir;
 };
 
-static tinct_status out_of_memory(tinct_error *error)
-{
-    return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
-}
-
 /* Programs. */
 
 static tinct_status compile(tinct_device *device, const tinct_compile_request *request,
@@ -37,7 +32,8 @@ static tinct_status compile(tinct_device *device, const tinct_compile_request *r
     if (request->target && strcmp(request->target, TARGET) != 0)
         return tinct_fail(error, TINCT_ERROR_UNSUPPORTED,
                           BACKEND_NAME " has no target '%s', only '" TARGET "'", request->target);
-    return code->write(code->user, request->ir, request->ir_size) ? out_of_memory(error) : TINCT_OK;
+    return code->write(code->user, request->ir, request->ir_size) ? tinct_fail_no_memory(error)
+                                                                  : TINCT_OK;
 }
 
 static void parse(void *data)
@@ -58,7 +54,7 @@ static tinct_status load(tinct_device *device, const void *code, size_t size,
 {
     tinct_program *program = malloc(sizeof *program);
     if (!program)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     *program = (tinct_program){.text = code, .size = size};
     tinct_status status = tinct_protect(&program->arena, parse, program, error);
     if (status == TINCT_OK) {
@@ -111,7 +107,7 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
         return status;
     tinct_device *device = calloc(1, sizeof *device);
     if (!device)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     tinct_host_memory_init(&device->memory, request->host);
     device->checks_tags = checks_tags;
     device->info = (tinct_device_info){

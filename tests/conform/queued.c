@@ -45,17 +45,12 @@ static const tinct_executor_table *inner_executor(void)
     return inner_entry()->executor;
 }
 
-static tinct_status out_of_memory(tinct_error *error)
-{
-    return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
-}
-
 static tinct_status enqueue(tinct_device *device, work item, const void *bytes, size_t size,
                             tinct_error *error)
 {
     work *copy = malloc(sizeof item + size);
     if (!copy)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     *copy = item;
     if (size)
         memcpy(copy->bytes, bytes, size);
@@ -202,7 +197,7 @@ static tinct_status load(tinct_device *device, const void *code, size_t size,
 {
     tinct_program *program = malloc(sizeof *program);
     if (!program)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     *program = (tinct_program){.text = code, .size = size};
     tinct_status status =
         inner_entry()->program->load(device->inner, code, size, &program->inner, error);
@@ -230,7 +225,7 @@ static tinct_status open_device(const tinct_open_request *request, tinct_device 
 {
     tinct_device *device = calloc(1, sizeof *device);
     if (!device)
-        return out_of_memory(error);
+        return tinct_fail_no_memory(error);
     tinct_status status = inner_entry()->open(request, &device->inner, info, error);
     if (status) {
         free(device);

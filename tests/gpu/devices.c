@@ -1,5 +1,4 @@
-/* Several devices in one process, through the C API. Its arguments: a hosted backend, its plugin.
- */
+/* Several devices in one process, through the C API. It takes a hosted backend and its plugin. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -30,8 +30,7 @@ static void a_launch_is_its_tasks_and_nothing_else(void **state)
     close_gpu(&h);
 }
 
-/* Five warps of 32 are no power of two, and the largest block has as many warps as one has lanes.
- */
+/* Five warps are no power of two, and the largest block has as many warps as one has lanes. */
 static void blocks_of_any_size_reduce(void **state)
 {
     static const int sizes[] = {1, 130, 1024, 5000};
@@ -201,6 +200,23 @@ static void the_pool_reuses_memory_and_gives_it_back(void **state)
     close_gpu(&h);
 }
 
+/* Its first page is only partly in use, so growing zeroes across two mappings. */
+static void buffers_grow_across_pages(void **state)
+{
+    harness h;
+    open_gpu(&h, state, 0, "{}");
+    tinct_buffer buffer;
+    SUCCEEDS(&h, try_allocate(&h, 8, 8 * PAGE, &buffer));
+    for (uint64_t size = PAGE / 2; size < 5 * PAGE; size *= 3) {
+        uint64_t end = buffer.address + buffer.size;
+        SUCCEEDS(&h, CALL(&h, fill, end - 8, size, 8, 1));
+        SUCCEEDS(&h, CALL(&h, grow, &buffer, size));
+        assert_int_equal(word_at(&h, end - 8), size);
+        assert_int_equal(word_at(&h, end), 0);
+    }
+    close_gpu(&h);
+}
+
 static void buffers_grow_without_virtual_memory(void **state)
 {
     harness h;
@@ -315,6 +331,7 @@ int main(int argc, char **argv)
                                        TEST(short_queued_launches_are_cancelled),
                                        TEST(a_host_that_runs_ahead_hears_of_a_fault),
                                        TEST(the_pool_reuses_memory_and_gives_it_back),
+                                       TEST(buffers_grow_across_pages),
                                        TEST(buffers_grow_without_virtual_memory),
                                        TEST(code_for_another_device_is_refused),
                                        TEST(a_peer_copy_keeps_both_orders),

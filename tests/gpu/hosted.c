@@ -104,7 +104,6 @@ static void generate(llvm_unit *unit, tinct_text *out)
                                .processor = "x86-64-v2",
                                .features = "",
                                .warp = warp_of(unit),
-
                                .support = support_for(unit),
                                .scope = "",
                                .float_hints = "",

@@ -25,6 +25,9 @@ extern "C" {
 TINCT_PRINTF(3, 4)
 tinct_status tinct_fail(tinct_error *error, tinct_status status, const char *format, ...);
 
+/* The same, for a failed allocation of the host's memory. */
+tinct_status tinct_fail_no_memory(tinct_error *error);
+
 /* All zeros is an empty arena. One thread uses it at a time. */
 typedef struct tinct_arena {
     struct tinct_arena_block *blocks;

@@ -28,8 +28,9 @@ typedef struct tinct_cache_job {
     const char *target; /* the request's, or else the device's, with the features that it implies */
     const char *options; /* all else that changes the code, such as the compiler's version */
 
-    /* As in tinct_program_table. The first does the work on a miss. The second is optional, and
-     * makes the further forms that the setting "keep" names. */
+    /* As in tinct_program_table. The first does the work on a miss. The second makes the further
+     * forms that the setting "keep" names. Either may be NULL: without the first, the second does
+     * its work, with a NULL format. */
     tinct_status (*compile)(tinct_device *device, const tinct_compile_request *request,
                             const tinct_sink *code, tinct_error *error);
     tinct_status (*export_as)(tinct_device *device, const tinct_compile_request *request,

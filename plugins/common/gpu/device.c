@@ -14,11 +14,6 @@ enum {
     RESERVE_SHARE = 16
 };
 
-tinct_status gpu_out_of_memory(tinct_error *error)
-{
-    return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
-}
-
 tinct_status gpu_check(tinct_device *device, gpu_result result, const char *doing,
                        tinct_error *error)
 {
@@ -188,7 +183,7 @@ tinct_status tinct_gpu_open(const tinct_open_request *request, tinct_device **op
 {
     tinct_device *device = calloc(1, sizeof *device);
     if (!device)
-        return gpu_out_of_memory(error);
+        return tinct_fail_no_memory(error);
     bool has_device = request->device != TINCT_NO_DEVICE;
     device->host = request->host;
     if (read_settings(&device->settings, request->config, error) ||

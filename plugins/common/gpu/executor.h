@@ -71,7 +71,6 @@ struct tinct_program {
 };
 
 /* device.c */
-tinct_status gpu_out_of_memory(tinct_error *error);
 
 /* Turns a driver's result into a status. `doing` follows "cannot". */
 tinct_status gpu_check(tinct_device *device, gpu_result result, const char *doing,

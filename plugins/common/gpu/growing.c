@@ -35,14 +35,13 @@ static tinct_status commit(tinct_device *device, reservation *r, uint64_t size, 
         return TINCT_OK;
     extent *added = malloc(sizeof *added);
     if (!added)
-        return gpu_out_of_memory(error);
+        return tinct_fail_no_memory(error);
     *added = (extent){r->last, committed, whole_pages(device, size) - committed, 0};
     gpu_result result =
-        vendor->commit(device->driver, r->address + committed, added->size, &added->handle);
+        vendor->commit(device->driver, r->address, committed, added->size, &added->handle);
     if (result == vendor->out_of_memory) {
         tinct_pool_trim(device->pool);
-        result =
-            vendor->commit(device->driver, r->address + committed, added->size, &added->handle);
+        result = vendor->commit(device->driver, r->address, committed, added->size, &added->handle);
     }
     if (result) {
         free(added);
@@ -89,7 +88,7 @@ tinct_status gpu_reserve(tinct_device *device, uint64_t size, uint64_t capacity,
         return gpu_check_allocation(device, vendor->out_of_memory, capacity, error);
     reservation *r = calloc(1, sizeof *r);
     if (!r)
-        return gpu_out_of_memory(error);
+        return tinct_fail_no_memory(error);
     gpu_result result = take_addresses(device, r, size, capacity);
     if (result) {
         gpu_check_allocation(device, result, r->size, error);

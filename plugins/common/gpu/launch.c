@@ -32,7 +32,7 @@ static tinct_status collect_prints(tinct_device *device, tinct_error *error)
     count = count < device->state.print_words ? count : device->state.print_words;
     uint64_t *words = malloc(8 * count + 1);
     if (!words)
-        return gpu_out_of_memory(error);
+        return tinct_fail_no_memory(error);
     bool failed = gpu_download(device, words, device->state.prints, 8 * count, error) ||
                   gpu_drain(device, error) || gpu_zero(device, counter, 8, error);
     if (!failed)

@@ -6,24 +6,14 @@
 #include "executor.h"
 #include "tinct/codegen.h"
 
-static const char *target_of(const tinct_device *device, const tinct_compile_request *request)
-{
-    return request->target ? request->target : device->info.target;
-}
-
 static tinct_status export_as(tinct_device *device, const tinct_compile_request *request,
                               const char *format, const tinct_sink *text, tinct_error *error)
 {
     gpu_codegen_settings settings = {(uint32_t)device->settings.stack};
-    tinct_codegen_job job = {request->ir, request->ir_size, target_of(device, request),
-                             format,      &settings,        sizeof settings};
+    tinct_codegen_job job = {
+        request->ir, request->ir_size, tinct_codegen_target(request, &device->info),
+        format,      &settings,        sizeof settings};
     return tinct_codegen_run(&job, text, error);
-}
-
-static tinct_status compile_afresh(tinct_device *device, const tinct_compile_request *request,
-                                   const tinct_sink *code, tinct_error *error)
-{
-    return export_as(device, request, NULL, code, error);
 }
 
 static tinct_status compile(tinct_device *device, const tinct_compile_request *request,
@@ -32,8 +22,8 @@ static tinct_status compile(tinct_device *device, const tinct_compile_request *r
     char options[128];
     (void)snprintf(options, sizeof options, "%s stack %u", tinct_codegen_build,
                    (uint32_t)device->settings.stack);
-    tinct_cache_job job = {device,  request,        target_of(device, request),
-                           options, compile_afresh, export_as};
+    tinct_cache_job job = {device, request, tinct_codegen_target(request, &device->info), options,
+                           .export_as = export_as};
     return tinct_cache_compile(device->cache, &job, code, error);
 }
 
@@ -161,7 +151,7 @@ static tinct_status load(tinct_device *device, const void *code, size_t size,
     tinct_program *program = calloc(1, sizeof *program + header.task_count * sizeof(gpu_task));
     if (!program || !(program->image = calloc(header.image_size + 1, 1))) {
         free(program);
-        return gpu_out_of_memory(error);
+        return tinct_fail_no_memory(error);
     }
     program->header = header;
     memcpy(program->image, (const char *)code + image_offset(&header), header.image_size);

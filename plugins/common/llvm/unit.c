@@ -104,7 +104,7 @@ tinct_status llvm_generate(const tinct_codegen_job *job,
     tinct_status status = tinct_protect(&arena, run, &g, error);
     dispose(&g.unit);
     if (!status && sink->write(sink->user, g.out.chars, g.out.size))
-        status = tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        status = tinct_fail_no_memory(error);
     tinct_arena_free(&arena);
     return status;
 }

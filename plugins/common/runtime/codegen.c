@@ -91,7 +91,7 @@ tinct_status tinct_codegen_run(const tinct_codegen_job *job, const tinct_sink *s
     if (!status && !self.out.size)
         status = run_here(path, job, sink, error);
     else if (!status && sink->write(sink->user, self.out.chars, self.out.size))
-        status = tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        status = tinct_fail_no_memory(error);
     tinct_arena_free(&arena);
     return status;
 }

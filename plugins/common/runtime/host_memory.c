@@ -108,8 +108,7 @@ static bool reserve(tinct_host_memory *memory, uint64_t size, uint64_t capacity,
         return false;
     }
     uint64_t first = round_up((uintptr_t)map->start, alignment);
-    /* A buffer that starts small may stay so, and should not cost a huge page until it fills one.
-     */
+    /* A buffer that starts small should not cost a huge page until it fills one. */
     uint64_t small = size < HUGE_PAGE ? HUGE_PAGE : 0;
     if (capacity >= small + HUGE_PAGE)
         os_prefer_huge_pages(tinct_host_pointer(first + small), offset + capacity - small);

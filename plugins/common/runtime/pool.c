@@ -72,7 +72,7 @@ static tinct_status add_chunk(tinct_pool *pool, uint64_t block_size, uint64_t bl
 {
     chunk *added = malloc(sizeof *added);
     if (!added)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     uint64_t all = UINT64_MAX >> (MOST_BLOCKS - blocks);
     *added =
         (chunk){.block_size = block_size, .size = block_size * blocks, .all = all, .free = all};
@@ -111,7 +111,7 @@ tinct_status tinct_pool_create(const tinct_pool_source *source, uint64_t keep, t
 {
     *pool = malloc(sizeof **pool);
     if (!*pool)
-        return tinct_fail(error, TINCT_ERROR_MEMORY, "out of host memory");
+        return tinct_fail_no_memory(error);
     **pool = (tinct_pool){.source = *source, .keep = keep};
     TAILQ_INIT(&(*pool)->idle);
     return TINCT_OK;

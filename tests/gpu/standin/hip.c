@@ -31,7 +31,13 @@ static thing *own(void *handle, kind which)
 
 hipError_t hipRuntimeGetVersion(int *version)
 {
-    return CALL((*version = HIP_VERSION, DONE));
+    return CALL((*version = standin_controls.has_pages ? HIP_6_2 : HIP_6_2 - 1, DONE));
+}
+
+hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int which)
+{
+    (void)attribute; /* only virtual memory management is asked about, which old headers lack */
+    return CALL((*value = true, check_device(which)));
 }
 
 const char *hipGetErrorString(hipError_t error)
@@ -179,6 +185,21 @@ hipError_t hipPointerGetAttribute(void *data, hipPointer_attribute attribute,
     return CALL(describe_pointer(data, attribute, (uintptr_t)pointer));
 }
 
+static outcome find_range(uint64_t address, void **start, size_t *size)
+{
+    const thing *t = holder_of(MAPPING, address, 1);
+    if (!t && !(t = holder_of(MEMORY, address, 1)))
+        return NOT_FOUND;
+    *start = (void *)t->address;
+    *size = t->size;
+    return DONE;
+}
+
+hipError_t hipMemGetAddressRange(hipDeviceptr_t *start, size_t *size, hipDeviceptr_t pointer)
+{
+    return CALL(find_range((uintptr_t)pointer, start, size));
+}
+
 static int device_in(const hipMemAllocationProp *properties)
 {
     REQUIRE(properties->type == hipMemAllocationTypePinned &&
@@ -192,8 +213,6 @@ hipError_t hipMemGetAllocationGranularity(size_t *size, const hipMemAllocationPr
                                           hipMemAllocationGranularity_flags option)
 {
     REQUIRE(option <= hipMemAllocationGranularityRecommended, "an unknown option");
-    if (!standin_controls.has_pages)
-        return hipErrorNotSupported;
     return CALL((device_in(properties), *size = PAGE, DONE));
 }
 
@@ -235,12 +254,19 @@ hipError_t hipMemUnmap(void *pointer, size_t size)
     return CALL(unmap_pages((uintptr_t)pointer, size));
 }
 
+/* HIP 7.2 measures the range against the mappings from the reservation's start. */
+static outcome allow_from_start(int which, uint64_t address, uint64_t size)
+{
+    bool is_start = own(holder_of(ADDRESSES, address, size), ADDRESSES)->address == address;
+    return is_start ? allow_access(which, address, size) : INVALID;
+}
+
 hipError_t hipMemSetAccess(void *pointer, size_t size, const hipMemAccessDesc *access, size_t count)
 {
     REQUIRE(count == 1 && access->flags == hipMemAccessFlagsProtReadWrite &&
                 access->location.type == hipMemLocationTypeDevice,
             "a wrong description");
-    return CALL(allow_access(access->location.id, (uintptr_t)pointer, size));
+    return CALL(allow_from_start(access->location.id, (uintptr_t)pointer, size));
 }
 
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind direction,
@@ -261,22 +287,30 @@ hipError_t hipMemcpyPeerAsync(void *to, int to_device, const void *from, int fro
                             from_device, size)));
 }
 
+/* HIP 6.2 fills no more than one mapping at a time. */
+static outcome fill(hipStream_t stream, void *to, uint32_t pattern, uint32_t width, size_t count)
+{
+    uint64_t address = (uintptr_t)to;
+    if (holder_of(MAPPING, address, 1) != holder_of(MAPPING, address, width * count))
+        return INVALID;
+    return queue_fill(own(stream, STREAM), address, pattern, width, count);
+}
+
 hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, size_t count,
                             hipStream_t stream)
 {
-    return CALL(queue_fill(own(stream, STREAM), (uintptr_t)to, value, sizeof value, count));
+    return CALL(fill(stream, to, value, sizeof value, count));
 }
 
 hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, size_t count,
                              hipStream_t stream)
 {
-    return CALL(queue_fill(own(stream, STREAM), (uintptr_t)to, value, sizeof value, count));
+    return CALL(fill(stream, to, value, sizeof value, count));
 }
 
 hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t stream)
 {
-    return CALL(
-        queue_fill(own(stream, STREAM), (uintptr_t)to, (uint32_t)value, sizeof value, count));
+    return CALL(fill(stream, to, (uint32_t)value, sizeof value, count));
 }
 
 /* Code. */

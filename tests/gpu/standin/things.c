@@ -178,26 +178,26 @@ outcome map_pages(uint64_t address, uint64_t size, thing *pages)
     return DONE;
 }
 
-static thing *whole_mapping(uint64_t address, uint64_t size)
-{
-    thing *t = holder_of(MAPPING, address, size);
-    REQUIRE(t && t->size == size, "the range is not that of one mapping");
-    return t;
-}
-
 outcome allow_access(int device, uint64_t address, uint64_t size)
 {
-    thing *t = checked(whole_mapping(address, size), MAPPING, device);
     if (!has_room(device, 0))
         return NO_MEMORY;
-    t->accessible = true;
-    make_usable(address, size);
+    for (uint64_t at = address; at < address + size;) {
+        thing *t = checked(holder_of(MAPPING, at, 1), MAPPING, device);
+        REQUIRE(t->address == at && t->size <= address + size - at, "not whole mappings");
+        if (!t->accessible)
+            make_usable(at, t->size);
+        t->accessible = true;
+        at += t->size;
+    }
     return DONE;
 }
 
 outcome unmap_pages(uint64_t address, uint64_t size)
 {
-    remove_thing(whole_mapping(address, size));
+    thing *t = holder_of(MAPPING, address, size);
+    REQUIRE(t && t->size == size, "the range is not that of one mapping");
+    remove_thing(t);
     madvise((void *)address, size, MADV_DONTNEED);
     mprotect((void *)address, size, PROT_NONE);
     return DONE;

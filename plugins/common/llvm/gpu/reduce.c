@@ -60,7 +60,6 @@ LLVMValueRef shared_memory(lowering *l, uint32_t bytes)
 typedef struct block_layout {
     uint32_t warps;
     LLVMValueRef warp, lane;
-
 } block_layout;
 
 static LLVMValueRef shared_word(lowering *l, const block_layout *b, uint32_t accumulator,

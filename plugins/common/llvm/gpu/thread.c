@@ -242,8 +242,7 @@ static void look_around(lowering *l, LLVMValueRef ticks, LLVMBasicBlockRef go_on
     LLVMBuildBr(l->b, stop);
 }
 
-/* The thread knows at once if a function that it called gave up, and of others only now and then.
- */
+/* A thread knows at once if a function that it called gave up, and of others now and then. */
 static LLVMValueRef stopped(lowering *l)
 {
     LLVMBasicBlockRef look = new_block(l, "look");
@@ -324,8 +323,7 @@ static void zero_stale_frame(lowering *l)
     LLVMPositionBuilderAtEnd(l->b, done);
 }
 
-/* This task's own number does not count, so that all its threads agree and none misses a barrier.
- */
+/* This task's own number does not count, so its threads agree and none misses a barrier. */
 static void leave_if_skipped(lowering *l)
 {
     LLVMValueRef failed = read_state(l, offsetof(gpu_state, stopped));

@@ -77,10 +77,12 @@ typedef struct gpu_vendor {
     /* Whether kernels on this device can use the byte at `address`. */
     bool (*reaches)(gpu_driver *driver, uint64_t address);
 
-    /* In whole pages. `decommit` takes exactly the range and the handle of one `commit`. */
+    /* In whole pages. `commit` backs the range that follows the first `committed` bytes of the
+     * reservation at `start`. `decommit` takes exactly the range and the handle of one `commit`. */
     gpu_result (*reserve)(gpu_driver *driver, uint64_t size, uint64_t *address);
     void (*unreserve)(gpu_driver *driver, uint64_t address, uint64_t size);
-    gpu_result (*commit)(gpu_driver *driver, uint64_t address, uint64_t size, uint64_t *handle);
+    gpu_result (*commit)(gpu_driver *driver, uint64_t start, uint64_t committed, uint64_t size,
+                         uint64_t *handle);
     void (*decommit)(gpu_driver *driver, uint64_t address, uint64_t size, uint64_t handle);
 
     gpu_result (*copy)(gpu_driver *driver, gpu_direction direction, uint64_t to, uint64_t from,

@@ -20,6 +20,12 @@ typedef struct tinct_codegen_job {
     size_t settings_size;
 } tinct_codegen_job;
 
+static inline const char *tinct_codegen_target(const tinct_compile_request *request,
+                                               const tinct_device_info *device)
+{
+    return request->target ? request->target : device->target;
+}
+
 /* The plugin calls this, from any thread. LLVM may abort on a user's bitcode or assembly, so a
  * kernel that has any is compiled in a child process, codegen/tinct-NAME. */
 tinct_status tinct_codegen_run(const tinct_codegen_job *job, const tinct_sink *sink,
