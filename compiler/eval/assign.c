@@ -195,24 +195,33 @@ static tinct_op atomic_op(operator_kind op)
     }
 }
 
+/* A plain function that a kernel calls shares elements as the kernel does. */
+static bool updates_place(const evaluator *ev, const reference *to, value place)
+{
+    bool in_container = is_sequence(to->base) || to->base.kind == VALUE_DICT;
+    return ev->frame->emits || (ev->draft && to->base.kind && !in_container &&
+                                !is_sequence(place) && is_assignable(place));
+}
+
 void execute_augmented(evaluator *ev, const node *statement)
 {
     reference to = refer(ev, statement->target);
     value place = follow(ev, &to);
+    bool updates = updates_place(ev, &to, place);
+    place = updates ? place : read_value(ev, place);
     value v = evaluate(ev, statement->value);
     ev->at = statement->at;
-    if (ev->frame->emits) {
-        check_variable(ev, statement->target, place);
-        if (atomic_op(statement->op) != TINCT_OP_CONST)
-            update_value(ev, atomic_op(statement->op), place, v);
-        else
-            write_value(ev, place, apply_binary(ev, statement->op, place, v));
-    } else if (place.kind == VALUE_LIST && statement->op == OPERATOR_ADD &&
-               v.kind != VALUE_TENSOR) {
-        apply_to(ev, get_attribute(ev, place, "extend"), &v, 1);
-    } else {
-        rebind(ev, &to, apply_binary(ev, statement->op, place, v));
+    if (!updates) {
+        value result = apply_in_place(ev, statement->op, place, v);
+        if (result.kind != VALUE_LIST || result.group != place.group)
+            rebind(ev, &to, result);
+        return;
     }
+    check_variable(ev, statement->target, place);
+    if (atomic_op(statement->op) != TINCT_OP_CONST)
+        update_value(ev, atomic_op(statement->op), place, v);
+    else
+        write_value(ev, place, apply_binary(ev, statement->op, place, v));
 }
 
 void execute_annotated(evaluator *ev, const node *statement)

@@ -79,7 +79,11 @@ static value type_attribute(evaluator *ev, value type, const char *name)
 
 static value super_attribute(evaluator *ev, const value *pair, const char *name)
 {
-    value found = bind_member(ev, search_class(ev, pair[0].scope, name), pair[1], pair[0]);
+    value member = search_class(ev, pair[0].scope, name);
+    value class = pair[1];
+    if (class.kind == VALUE_OBJECT)
+        class = (value){.kind = VALUE_CLASS, .scope = class.scope->parent};
+    value found = bind_member(ev, member, pair[1], class);
     return found.kind ? found : find_in_namespace(ev, "object.", name);
 }
 

@@ -69,14 +69,26 @@ static value evaluate_guarded(evaluator *ev, value condition, const node *operan
     return end_guard(ev, branch, result);
 }
 
+/* Outside a kernel, only a comprehension has a block's scope. */
+static void bind_beyond_comprehensions(evaluator *ev, const char *name, value v)
+{
+    scope *inner = ev->frame->scope;
+    while (ev->frame->scope->kind == SCOPE_BLOCK)
+        ev->frame->scope = ev->frame->scope->parent;
+    bind_name(ev, name, v);
+    ev->frame->scope = inner;
+}
+
 value evaluate_walrus(evaluator *ev, const node *walrus)
 {
     value v = evaluate(ev, walrus->value);
     const char *name = walrus->target->text;
     if (ev->frame->emits && ev->frame->guard && !find_local(ev, name).kind)
         bind_name(ev, name, carry_out(ev, declare_value(ev, v), ev->frame->guard));
-    else
+    else if (ev->frame->emits)
         assign_target(ev, walrus->target, v, ev->static_call == walrus->value);
+    else
+        bind_beyond_comprehensions(ev, name, v);
     return evaluate(ev, walrus->target);
 }
 

@@ -7,11 +7,10 @@
 const builtin *find_builtin(const char *prefix, const char *name)
 {
     static const builtin *const tables[] = {
-        lang_builtins,       python_builtins,    tensor_builtins,   type_builtins,
-        math_builtins,       container_builtins, field_builtins,    definition_builtins,
-        sparse_builtins,     allocator_builtins, quant_builtins,    shadow_builtins,
-        derivative_builtins, mesh_builtins,      external_builtins, simt_builtins,
-        texture_builtins};
+        lang_builtins,      python_builtins, tensor_builtins, type_builtins,       math_builtins,
+        container_builtins, field_builtins,  node_builtins,   definition_builtins, sparse_builtins,
+        allocator_builtins, quant_builtins,  shadow_builtins, derivative_builtins, mesh_builtins,
+        external_builtins,  simt_builtins,   texture_builtins};
     size_t skipped = strlen(prefix);
     const char *first = skipped ? prefix : name;
     for (size_t k = 0; k < TINCT_COUNT(tables); k++)
@@ -113,4 +112,11 @@ value call_builtin(evaluator *ev, const builtin *callee, const arguments *given)
     match_builtin(ev, callee, given, &call);
     check_receiver(ev, callee, call.args[0]);
     return callee->run(ev, &call);
+}
+
+value do_nothing(evaluator *ev, const builtin_call *call)
+{
+    (void)ev;
+    (void)call;
+    return NONE;
 }

@@ -23,11 +23,13 @@ typedef struct builtin {
 } builtin;
 
 extern const builtin python_builtins[], container_builtins[], math_builtins[], lang_builtins[],
-    tensor_builtins[], type_builtins[], field_builtins[], definition_builtins[], mesh_builtins[],
-    external_builtins[], simt_builtins[], texture_builtins[];
+    tensor_builtins[], type_builtins[], field_builtins[], node_builtins[], definition_builtins[],
+    mesh_builtins[], external_builtins[], simt_builtins[], texture_builtins[];
 
 const builtin *find_builtin(const char *prefix, const char *name);
 value call_builtin(evaluator *ev, const builtin *callee, const arguments *given);
+
+value do_nothing(evaluator *ev, const builtin_call *call);
 
 static inline bool is_builtin(value v, const char *name)
 {

@@ -60,7 +60,9 @@ static void match_keyword(evaluator *ev, const node *definition, value *values, 
             table_set(ev, values[k].table, keyword.key, read_value(ev, keyword.item));
             return;
         }
-        if (parameter->parameter == PARAMETER_STAR || !same_text(parameter->text, keyword.key.text))
+        if (parameter->parameter == PARAMETER_STAR ||
+            parameter->parameter == PARAMETER_POSITIONAL_ONLY ||
+            !same_text(parameter->text, keyword.key.text))
             continue;
         if (values[k].kind)
             fail_with(ev, ERROR_SYNTAX, "%s is given '%s' twice", definition->text,
@@ -202,11 +204,16 @@ static value pass_to_func(evaluator *ev, const function *callee, uint32_t parame
     value wanted = callee->annotations[parameter];
     if (is_template(callee, parameter))
         return bind_template(ev, callee, parameter, v);
+    const char *name = callee->definition->items.items[parameter]->text;
     if (wanted.kind == VALUE_ANNOTATION) {
-        check_array(ev, callee->definition->items.items[parameter]->text, wanted.annotation, v);
+        check_array(ev, name, wanted.annotation, v);
         return v;
     }
     const data_type *type = as_type(ev, wanted);
+    if (type && type->kind == DATA_TENSOR && type->size && v.kind == VALUE_TENSOR &&
+        !has_shape(v, type))
+        fail_with(ev, ERROR_SYNTAX, "the parameter '%s' of %s takes %s, not %s", name,
+                  callee->definition->text, data_name(ev->arena, type), describe_value(ev, v));
     if (type && type->kind == DATA_SCALAR)
         v = apply_cast(ev, v, type->scalar);
     else if (type && type->size)

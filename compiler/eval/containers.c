@@ -41,15 +41,17 @@ static value zip(evaluator *ev, const builtin_call *call)
 {
     uint32_t width = call->rest.positional.count;
     int64_t count = width ? INT64_MAX : 0;
+    value *columns = TINCT_NEW(ev->arena, value, width);
     for (uint32_t k = 0; k < width; k++) {
-        int64_t length = length_of(ev, call->rest.positional.items[k]);
+        columns[k] = as_iterable(ev, call->rest.positional.items[k]);
+        int64_t length = length_of(ev, columns[k]);
         count = length < count ? length : count;
     }
     value rows = make_group(ev, VALUE_LIST, NULL, count);
     for (int64_t at = 0; at < count; at++) {
         value row = make_group(ev, VALUE_TUPLE, NULL, width);
         for (uint32_t k = 0; k < width; k++)
-            row.group->items[k] = item_at(ev, call->rest.positional.items[k], at);
+            row.group->items[k] = item_at(ev, columns[k], at);
         rows.group->items[at] =
             call->args[0].kind ? apply_to(ev, call->args[0], row.group->items, width) : row;
     }
@@ -151,7 +153,7 @@ static value insert(evaluator *ev, const builtin_call *call)
 static value pop(evaluator *ev, const builtin_call *call)
 {
     value key = call->args[1].kind ? call->args[1] : make_integer(-1);
-    if (call->args[2].kind && !table_find(ev, call->args[0].table, need_key(ev, key)))
+    if (call->args[2].kind && !table_find(ev, call->args[0].table, key_for(ev, call->args[0], key)))
         return call->args[2];
     value item = get_item(ev, call->args[0], key);
     delete_item(ev, call->args[0], key);
@@ -193,7 +195,8 @@ static value dict_view(evaluator *ev, const builtin_call *call)
 
 static value dict_get(evaluator *ev, const builtin_call *call)
 {
-    const value *found = table_find(ev, call->args[0].table, need_key(ev, call->args[1]));
+    const value *found =
+        table_find(ev, call->args[0].table, key_for(ev, call->args[0], call->args[1]));
     value result = found ? *found : call->args[2].kind ? call->args[2] : NONE;
     if (call->variant)
         set_item(ev, call->args[0], call->args[1], result);

@@ -147,13 +147,6 @@ static value make_super(evaluator *ev, const builtin_call *call)
     return GROUP(ev, VALUE_SUPER, base, look_up(ev, method->definition->items.items[0]->text));
 }
 
-static value do_nothing(evaluator *ev, const builtin_call *call)
-{
-    (void)ev;
-    (void)call;
-    return NONE;
-}
-
 const builtin definition_builtins[] = {
     {"ti.kernel", "fn", mark_function, FUNCTION_KERNEL},
     {"ti.func", "fn", mark_function, FUNCTION_FUNC},

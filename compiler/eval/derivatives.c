@@ -130,7 +130,7 @@ static const char *name_of(const evaluator *ev, value storage)
         if (given.kind == VALUE_FIELD && given.field->planes == storage.field->planes)
             return variant->kernel->parameters[k].name;
     }
-    return storage.field->info.name ? storage.field->info.name : "a field";
+    return field_name(storage.field);
 }
 
 static uint32_t number_plane(evaluator *ev, value storage, uint32_t leaf)
@@ -250,13 +250,6 @@ static value is_deriving(evaluator *ev, const builtin_call *call)
 {
     const deriving *state = ev->draft ? ev->draft->deriving : NULL;
     return make_bool(state && (!call->variant || state->job.mode != MODE_RECORD));
-}
-
-static value do_nothing(evaluator *ev, const builtin_call *call)
-{
-    (void)ev;
-    (void)call;
-    return NONE;
 }
 
 static const builtin no_gradient = {"grad", "* **", do_nothing, 0};

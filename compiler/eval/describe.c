@@ -2,10 +2,11 @@
 #include "compiler/eval/describe.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "compiler/syntax/syntax.h"
 
 enum { MAX_WIDTH = 1000 };
 
@@ -67,25 +68,25 @@ static void append_fill(tinct_text *text, const format_spec *spec, size_t count)
         tinct_append(text, spec->fill ? &spec->fill : " ", 1);
 }
 
-void append_padded(tinct_text *text, const char *chars, size_t size, const format_spec *spec)
+/* Of a number's sign, and of a base such as "0x". */
+static size_t prefix_size(const char *chars, size_t size, const format_spec *spec)
 {
-    size_t spare = (size_t)spec->width > size ? spec->width - size : 0;
-    size_t before = spec->align == '^' ? spare / 2 : spec->align == '<' || !spec->align ? 0 : spare;
-    size_t sign = spec->align == '=' && size && strchr("+- ", *chars);
-    tinct_append(text, chars, sign);
-    append_fill(text, spec, before);
-    tinct_append(text, chars + sign, size - sign);
-    append_fill(text, spec, spare - before);
+    size_t sign = size && strchr("+- ", *chars);
+    bool has_base = spec->alternate && size > sign + 2 && strchr("boxX", chars[sign + 1]);
+    return sign + (has_base ? 2 : 0);
 }
 
-static double read_real(tinct_arena *arena, const char *chars)
+void append_padded(tinct_text *text, const char *chars, size_t size, const format_spec *spec)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
-    double real = strtod_l(chars, NULL, plain);
-    freelocale(plain);
-    return real;
+    size_t spare = spec->width;
+    for (size_t k = 0; k < size && spare; k++)
+        spare -= starts_character(chars[k]);
+    size_t before = spec->align == '^' ? spare / 2 : spec->align == '<' || !spec->align ? 0 : spare;
+    size_t prefix = spec->align == '=' ? prefix_size(chars, size, spec) : 0;
+    tinct_append(text, chars, prefix);
+    append_fill(text, spec, before);
+    tinct_append(text, chars + prefix, size - prefix);
+    append_fill(text, spec, spare - before);
 }
 
 static void append_shortest(tinct_text *text, double real)
@@ -95,7 +96,7 @@ static void append_shortest(tinct_text *text, double real)
         tinct_appendf(text, "%.*e", digits, real);
         if (!isfinite(real))
             return;
-        if (read_real(text->arena, text->chars) == real)
+        if (read_real(text->arena, text->chars, NULL) == real)
             break;
         text->size = 0;
     }

@@ -84,7 +84,6 @@ typedef struct cursor {
 /* draft.c */
 
 void begin_draft(evaluator *ev, const kernel_variant *variant);
-tinct_ir *finish_draft(evaluator *ev);
 
 /* Only the `ref` of each operand is read. The result is a scalar, whatever the op. */
 value emit_inst(evaluator *ev, tinct_inst inst, const value *operands, uint32_t count);
@@ -120,11 +119,16 @@ value emit_slot(evaluator *ev, kernel_slot slot, uint64_t limit);
 /* The alias tag of a part of anything that has an address. */
 uint32_t tag_for(evaluator *ev, uintptr_t whole, uint32_t part);
 void share_tags(evaluator *ev, uint32_t a, uint32_t b);
+uint32_t shared_tag(draft *out, uint32_t tag); /* the one that stands for all it shares with */
 
 uint32_t add_site(evaluator *ev, site_kind kind, const char *format);
 
 /* Emits a `print`, or a `check` of `condition`, whose site shows a string or a message. */
 value emit_site(evaluator *ev, site_kind kind, value condition, value text);
+
+/* finish.c */
+
+tinct_ir *finish_draft(evaluator *ev);
 
 /* call.c */
 
@@ -141,8 +145,22 @@ value declare_in_memory(evaluator *ev, value v);
 
 /* element.c */
 
-/* Checks an index as a write would, and leaves it in the cursor. The field need not be stored. */
+/* An extent, a stride or the start of an array. */
+value array_slot(evaluator *ev, const array *of, slot_kind kind, uint32_t axis);
+
+/* Checks an element's index, and leaves it in the cursor. ti.select may defer a read's check. */
+void check_element(evaluator *ev, cursor *state, const element *of, bool only_reads);
+
+/* The same from a subscript, as a write would. The field need not be stored. */
 void check_index(evaluator *ev, cursor *state, value storage, value key);
+
+/* The same at a top level, where the index is known. */
+void check_element_now(evaluator *ev, const element *of, int64_t *index);
+
+/* access.c */
+
+/* The buffer of an array that is passed at launch. */
+value array_memory(evaluator *ev, const array *of, bool writes);
 uint32_t plane_tag(evaluator *ev, const plane_info *plane);
 
 /* Emits a load, a store, an atomic or a `cas`, with its check. `operands` follow the address. */

@@ -33,7 +33,7 @@ static uint32_t column_of(position at)
 {
     uint32_t column = 1;
     for (uint32_t k = at.offset; k > 0 && at.source->text[k - 1] != '\n'; k--)
-        column += (at.source->text[k - 1] & 0xC0) != 0x80;
+        column += starts_character(at.source->text[k - 1]);
     return column;
 }
 

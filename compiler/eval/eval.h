@@ -47,7 +47,7 @@ struct compiler {
     const char *path; /* of the main module */
     scope *main;
     const module_info *module;
-    table modules; /* siblings and files of the prelude, by path */
+    table modules; /* those imported, by name; and files of the prelude, by path */
     table overrides, assigned_overrides;
     TINCT_LIST(value) constants;
     table constant_numbers; /* for each value, a list of the constants that equal it */
@@ -172,6 +172,7 @@ typedef value element_function(evaluator *ev, int variant, const value *operands
 value map_elements(evaluator *ev, element_function *each, int variant, const value *operands,
                    uint32_t count);
 value apply_binary(evaluator *ev, operator_kind op, value a, value b);
+value apply_in_place(evaluator *ev, operator_kind op, value a, value b); /* as Python's `a op= b` */
 value apply_unary(evaluator *ev, operator_kind op, value a);
 value apply_select(evaluator *ev, value condition, value a, value b);
 value apply_cast(evaluator *ev, value v, tinct_type type);
@@ -180,15 +181,24 @@ bool need_equal(evaluator *ev, value a, value b); /* an error if only the run ca
 /* A u1 scalar, for a branch. */
 value as_condition(evaluator *ev, value v);
 
+/* Likewise, but a bool if it is known at compile time. */
+value as_truth(evaluator *ev, value v);
+
 /* sequence.c */
 
+/* What an object's __iter__ gives, which is a list; any other value is returned as it is. */
+value as_iterable(evaluator *ev, value v);
 int64_t length_of(evaluator *ev, value iterable);
 value item_at(evaluator *ev, value iterable, int64_t k);
 value as_list(evaluator *ev, value iterable); /* a new one */
 
 /* The items that a slice takes from `count`: its length, with its first index and step. */
 int64_t resolve_slice(evaluator *ev, value slice, int64_t count, int64_t *start, int64_t *step);
-value need_key(evaluator *ev, value key); /* of a dict: a copy with no run-time parts */
+
+value key_for(evaluator *ev, value dict, value key); /* to find in its table */
+
+/* As a display or a comprehension does, where the key may also be a run-time number. */
+void add_entry(evaluator *ev, value dict, value key, value item);
 value get_item(evaluator *ev, value base, value key);
 void set_item(evaluator *ev, value base, value key, value item);
 void delete_item(evaluator *ev, value base, value key);
@@ -202,7 +212,6 @@ value as_tensor(evaluator *ev, value v);
 
 /* The type that all of a tensor's items can take. */
 tinct_type tensor_type(evaluator *ev, value tensor);
-value tensor_shape(evaluator *ev, value tensor);
 value tensor_matmul(evaluator *ev, value a, value b);
 
 /* With `positions`, these give the items' numbers in place of the items. */
@@ -224,6 +233,9 @@ const data_type *type_of(evaluator *ev, value v);
 value build_value(evaluator *ev, const data_type *type,
                   value (*leaf)(evaluator *ev, data_leaf at, uint32_t number, const void *data),
                   const void *data);
+
+value filled_value(evaluator *ev, const data_type *type, value number); /* in every leaf */
+bool has_shape(value v, const data_type *type); /* whatever the types of its numbers */
 
 /* As an argument or a result is: casts, but does not broadcast. */
 value convert_value(evaluator *ev, value v, const data_type *type);
@@ -265,9 +277,12 @@ value storage_shape(evaluator *ev, value storage);
 
 /* Checks that a field is placed, and sets its shape; `stored` also completes its trees. */
 const field_info *need_field(evaluator *ev, field *used, bool stored);
-layout_node *resolve_node(evaluator *ev, value v);
-void complete_tree(evaluator *ev, layout_tree *tree);
 value field_attribute(evaluator *ev, value base, const char *name);
+
+/* nodes.c */
+
+layout_node *resolve_node(evaluator *ev, value v); /* which may be ti.root */
+void complete_tree(evaluator *ev, layout_tree *tree);
 value node_attribute(evaluator *ev, value base, const char *name);
 
 /* expression.c */
@@ -354,6 +369,15 @@ void run_module(evaluator *ev, scope *names, const char *path, const char *text,
 const node *parse_argument(evaluator *ev, const char *expression);
 void execute_import(evaluator *ev, const node *statement);
 _Noreturn void refuse_missing(evaluator *ev, value missing);
+
+/* A file in the folder of the file `neighbour`: its path, and its contents or absent. */
+const char *path_beside(evaluator *ev, const char *neighbour, const char *name);
+value read_beside(evaluator *ev, const char *neighbour, const char *name);
+
+/* namespace.c */
+
+value find_namespace(const char *name);              /* by the name in an import; or absent */
+void bind_namespace(evaluator *ev, value namespace); /* as an import of `*` does */
 
 /* A built-in, or a name of the prelude, in a namespace such as "ti."; absent if there is none. */
 value find_in_namespace(evaluator *ev, const char *prefix, const char *name);

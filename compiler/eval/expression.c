@@ -49,7 +49,7 @@ static void add_pair(evaluator *ev, value dict, const node *pair)
 {
     if (pair->kind == NODE_PAIR) {
         value key = evaluate(ev, pair->left);
-        set_item(ev, dict, key, evaluate_item(ev, pair->right));
+        add_entry(ev, dict, key, evaluate_item(ev, pair->right));
         return;
     }
     value other = evaluate(ev, pair->value);
@@ -85,7 +85,7 @@ static void run_clause(evaluator *ev, const node *comprehension, uint32_t number
         return;
     }
     const node *clause = comprehension->items.items[number];
-    value iterable = evaluate_static(ev, clause->value);
+    value iterable = as_iterable(ev, evaluate_static(ev, clause->value));
     for (int64_t k = 0; k < length_of(ev, iterable); k++) {
         bind_loop_target(ev, clause->target, item_at(ev, iterable, k));
         bool wanted = true;
@@ -157,7 +157,10 @@ static value evaluate_constant(evaluator *ev, const node *constant)
     switch (constant->kind) {
     case NODE_INTEGER: return make_integer(constant->integer);
     case NODE_FLOAT: return make_float(constant->real);
-    case NODE_STRING: return make_string(constant->text);
+    case NODE_STRING:
+        if (strlen(constant->text) != constant->size)
+            fail_unsupported(ev, "a string with a null character");
+        return make_string(constant->text);
     case NODE_TRUE:
     case NODE_FALSE: return make_bool(constant->kind == NODE_TRUE);
     case NODE_NONE: return NONE;

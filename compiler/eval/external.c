@@ -1,8 +1,7 @@
 /* @ti.external: functions whose bodies are C, LLVM or assembly. */
-#include <stdlib.h>
-
 #include "compiler/eval/builtin.h"
 #include "compiler/eval/real.h"
+#include "compiler/sparse/hooks.h"
 
 enum { FUNCTION, NAME, LIBRARY, LLVM, LLVM_FILE, ASSEMBLY, OPTION_COUNT };
 
@@ -59,29 +58,15 @@ static const char *read_signature(evaluator *ev, external *to, const function *o
     return text.chars;
 }
 
-static void copy_file(evaluator *ev, void *data)
+static value read_llvm(evaluator *ev, const node *definition, const value *options)
 {
-    value *contents = data;
-    contents->text = tinct_clone(ev->arena, contents->text, contents->size, 1);
-}
-
-static value read_beside(evaluator *ev, const function *of, const char *name)
-{
-    const compiler_services *core = &ev->compiler->services;
-    const char *own = of->definition->at.source->name, *slash = strrchr(own, '/');
-    int folder = slash && *name != '/' ? (int)(slash + 1 - own) : 0;
-    const char *path = tinct_format(ev->arena, "%.*s%s", folder, own, name);
-    size_t size = 0;
-    char *bytes = NULL;
-    tinct_error error;
-    if (core->read_source)
-        check_service(ev, core->read_source(core->user, path, &bytes, &size, &error), &error);
-    if (!bytes)
-        fail_with(ev, ERROR_VALUE, "cannot read %s", path);
-    value contents = {.kind = VALUE_STRING, .text = bytes, .size = (uint32_t)size};
-    tinct_status status = run_protected(ev, copy_file, &contents, &error);
-    free(bytes);
-    check_service(ev, status, &error);
+    if (is_given(options[LLVM]))
+        return options[LLVM];
+    const char *own = definition->at.source->name;
+    const char *name = need_string(ev, options[LLVM_FILE], "llvm_file");
+    value contents = read_beside(ev, own, name);
+    if (!contents.kind)
+        fail_with(ev, ERROR_VALUE, "cannot read %s", path_beside(ev, own, name));
     return contents;
 }
 
@@ -140,12 +125,7 @@ static value mark_external(evaluator *ev, const builtin_call *call)
                                        need_string(ev, options[LIBRARY], "library"));
     } else if (made->code.foreign == TINCT_FOREIGN_LLVM) {
         add_string(ev, made, name, "name");
-        add_string(ev, made,
-                   is_given(options[LLVM])
-                       ? options[LLVM]
-                       : read_beside(ev, marked.function,
-                                     need_string(ev, options[LLVM_FILE], "llvm_file")),
-                   "llvm");
+        add_string(ev, made, read_llvm(ev, definition, options), "llvm");
     } else {
         add_assembly(ev, made, options[ASSEMBLY]);
     }
@@ -183,21 +163,15 @@ static const instance *declare(evaluator *ev, const function *callee)
     return made;
 }
 
-static value array_memory(evaluator *ev, value given)
+static value lend_array(evaluator *ev, value given)
 {
     if (given.kind == VALUE_FIELD) {
-        const tree_info *tree = need_field(ev, given.field, true)->planes->tree;
-        if (given.field->planes->offset)
-            fail_unsupported(ev, "passing a part of an ndarray to an external function");
-        return emit_slot(ev,
-                         (kernel_slot){.kind = SLOT_TREE, .source = tree->number, .written = true},
-                         tree->size);
+        return tree_memory(ev, need_field(ev, given.field, true)->planes->tree, true);
     }
     if (given.array->form.strided)
         fail_with(ev, ERROR_TYPE, "an external function needs '%s' to be row-major, with no gaps",
                   given.array->name);
-    kernel_slot slot = {.kind = SLOT_ARRAY, .source = given.array->argument, .written = true};
-    return emit_slot(ev, slot, ev->draft->variant->wide ? 0 : NARROW_ARRAY_BYTES);
+    return array_memory(ev, given.array, true);
 }
 
 value call_external(evaluator *ev, const function *callee, const value *values)
@@ -218,7 +192,7 @@ value call_external(evaluator *ev, const function *callee, const value *values)
             append_item(ev, operands, convert_value(ev, values[k], need_type(ev, wanted)));
         } else if (wanted.annotation->kind == ARGUMENT_ARRAY) {
             check_array(ev, parameters->items[k]->text, wanted.annotation, values[k]);
-            append_item(ev, operands, array_memory(ev, values[k]));
+            append_item(ev, operands, lend_array(ev, values[k]));
         } else {
             check_reference(ev, callee, k, values[k]);
             if (ev->draft->deriving)

@@ -58,6 +58,24 @@ static format_spec need_spec(evaluator *ev, const char *chars)
     return spec;
 }
 
+/* An integer that no type of the IR holds. */
+static value format_wide(evaluator *ev, big integer, format_spec spec)
+{
+    static const big split = 1000000000000000000; /* 10^18 */
+    tinct_text text = {.arena = ev->arena};
+    if (spec.conversion && format_spec_suits(&spec, TINCT_F64)) {
+        append_number(&text, TINCT_F64, literal_bits(make_integer(integer), TINCT_F64), &spec);
+        return make_string(text.chars);
+    }
+    if ((spec.conversion && spec.conversion != 'd') || spec.separator || spec.sign)
+        fail_unsupported(ev, "this format of an integer past 64 bits");
+    const char *digits = tinct_format(ev->arena, "%lld%018lld", (long long)(integer / split),
+                                      llabs((long long)(integer % split)));
+    spec.align = spec.align ? spec.align : '>';
+    append_padded(&text, digits, strlen(digits), &spec);
+    return make_string(text.chars);
+}
+
 /* A kernel shows a constant as it would a variable. */
 static value format_number(evaluator *ev, value number, const char *chars)
 {
@@ -79,12 +97,9 @@ static value format_number(evaluator *ev, value number, const char *chars)
     if (number.kind == VALUE_BOOL && !ev->frame->emits && !*chars)
         return make_string(number.low ? "True" : "False");
     if (is_integer(number)) {
-        big integer = integer_of(number);
-        type = integer_fits(integer, TINCT_I64)   ? TINCT_I64
-               : integer_fits(integer, TINCT_U64) ? TINCT_U64
-                                                  : TINCT_F64;
-        if (type == TINCT_F64)
-            spec = (format_spec){.conversion = 'f'};
+        type = integer_of(number) < 0 ? TINCT_I64 : TINCT_U64;
+        if (!integer_fits(integer_of(number), type))
+            return format_wide(ev, integer_of(number), spec);
     }
     tinct_text text = {.arena = ev->arena};
     append_number(&text, type, literal_bits(number, type), &spec);
@@ -104,7 +119,7 @@ static value format_items(evaluator *ev, value v, const char *spec)
         append_item(ev, parts, make_string(k ? ", " : ""));
         if (is_mapping) {
             value key = v.kind == VALUE_DICT ? item : make_string(items->record->members[k].name);
-            item = v.kind == VALUE_DICT ? get_item(ev, v, key) : item;
+            item = v.kind == VALUE_DICT ? v.table->entries.items[k].item : item;
             append_item(ev, parts, format_value(ev, key, "", true));
             append_item(ev, parts, make_string(": "));
         }
@@ -113,6 +128,25 @@ static value format_items(evaluator *ev, value v, const char *spec)
     const char *tuple_end = items->count == 1 ? ",)" : ")";
     append_item(ev, parts, make_string(is_mapping ? "}" : v.kind == VALUE_TUPLE ? tuple_end : "]"));
     return join_list(ev, parts);
+}
+
+/* The precision is the most characters to show. */
+static value format_string(evaluator *ev, const char *chars, format_spec spec)
+{
+    size_t size = 0;
+    for (int shown = 0; chars[size]; size++)
+        if (starts_character(chars[size]) && shown++ == spec.precision)
+            break;
+    tinct_text text = {.arena = ev->arena};
+    append_padded(&text, chars, size, &spec);
+    return make_string(text.chars);
+}
+
+/* What an object says of itself; or absent. */
+static value own_text(evaluator *ev, value v, bool quoted)
+{
+    value text = quoted ? ABSENT : call_special(ev, v, "__str__", NULL, 0);
+    return text.kind ? text : call_special(ev, v, "__repr__", NULL, 0);
 }
 
 value format_value(evaluator *ev, value v, const char *spec, bool quoted)
@@ -128,17 +162,14 @@ value format_value(evaluator *ev, value v, const char *spec, bool quoted)
         return format_items(ev, v, spec);
     if (v.kind == VALUE_MESSAGE)
         return v;
-    if (v.kind == VALUE_HOST)
-        return format_value(ev, call_special(ev, v, quoted ? "__repr__" : "__str__", NULL, 0), spec,
-                            false);
+    value own = own_text(ev, v, quoted);
+    if (own.kind)
+        return format_value(ev, own, spec, false);
     const char *chars = v.kind == VALUE_TYPE     ? data_name(ev->arena, v.data)
                         : v.kind != VALUE_STRING ? describe_value(ev, v)
                         : quoted                 ? tinct_format(ev->arena, "'%s'", v.text)
                                                  : v.text;
-    format_spec padding = need_spec(ev, spec);
-    tinct_text text = {.arena = ev->arena};
-    append_padded(&text, chars, strlen(chars), &padding);
-    return make_string(text.chars);
+    return format_string(ev, chars, need_spec(ev, spec));
 }
 
 value format_part(evaluator *ev, value v, const char *spec, bool quoted)

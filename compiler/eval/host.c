@@ -249,14 +249,8 @@ value apply_host_operation(evaluator *ev, const char *name, const arguments *giv
     fail_with(ev, ERROR_NAME, "there is no operation '%s'", name);
 }
 
-static value filled_leaf(evaluator *ev, data_leaf at, uint32_t number, const void *filler)
-{
-    (void)number;
-    return cast_number(ev, *(const value *)filler, at.type);
-}
-
 void element_to_bytes(evaluator *ev, value v, const data_type *type, void *bytes)
 {
-    v = is_number(v) ? build_value(ev, type, filled_leaf, &v) : convert_value(ev, v, type);
+    v = is_number(v) ? filled_value(ev, type, v) : convert_value(ev, v, type);
     value_to_bytes(ev, v, type, bytes);
 }

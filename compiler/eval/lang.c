@@ -202,9 +202,9 @@ static value grouped(evaluator *ev, const builtin_call *call)
     return GROUP(ev, VALUE_GROUPED, call->args[0]);
 }
 
-static uint32_t positive_hint(evaluator *ev, value v, const char *name)
+static uint32_t positive_hint(evaluator *ev, value v, const char *name, uint32_t earlier)
 {
-    int64_t hint = is_given(v) ? need_integer(ev, v, name) : 0;
+    int64_t hint = is_given(v) ? need_integer(ev, v, name) : earlier;
     if (hint < 0 || hint > INT32_MAX)
         fail_with(ev, ERROR_VALUE, "%s is out of range", name);
     return (uint32_t)hint;
@@ -213,10 +213,9 @@ static uint32_t positive_hint(evaluator *ev, value v, const char *name)
 static value loop_config(evaluator *ev, const builtin_call *call)
 {
     need_kernel(ev, "ti.loop_config");
-
     loop_options *next = &ev->draft->next_loop;
-    next->block = positive_hint(ev, call->args[0], "block_dim");
-    next->threads = positive_hint(ev, call->args[2], "parallelize");
+    next->block = positive_hint(ev, call->args[0], "block_dim", next->block);
+    next->threads = positive_hint(ev, call->args[2], "parallelize", next->threads);
     next->serial |= need_truth(ev, call->args[1]) || next->threads == 1;
     return NONE;
 }

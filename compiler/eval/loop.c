@@ -38,6 +38,7 @@ static flow run_for(evaluator *ev, const node *statement, value iterable)
     frame *in = ev->frame;
     scope *outer = in->scope;
     flow outcome = FLOW_NEXT;
+    iterable = as_iterable(ev, iterable);
     if (in->emits && length_of(ev, iterable) > MAX_UNROLLED)
         refuse_unrolling(ev);
     enter_loop(ev, LOOP_STATIC);

@@ -34,14 +34,13 @@ static void read_indices(evaluator *ev, building *job)
         return;
     }
     const plane_info *plane = need_field(ev, job->source.field, true)->planes;
-    if (plane->tree->size < (uint64_t)total * sizeof *job->indices)
+    uint64_t size = total * sizeof *job->indices;
+    if (plane->tree->size - plane->offset < size)
         fail_with(ev, ERROR_TYPE, "expected a field of i64");
     const compiler_services *core = &ev->compiler->services;
     tinct_error error;
     check_service(
-        ev,
-        core->read(core->user, plane->tree, 0, job->indices, total * sizeof *job->indices, &error),
-        &error);
+        ev, core->read(core->user, plane->tree, plane->offset, job->indices, size, &error), &error);
 }
 
 static void find_topology(void *data)

@@ -1,15 +1,14 @@
-/* Modules: the user's, the prelude's, and the built-in namespaces. */
-#include <math.h>
+/* Running modules, and importing those in and below the main one's folder. */
 #include <stdlib.h>
 
-#include "compiler/eval/builtin.h"
-#include "compiler/eval/prelude.h"
+#include "compiler/eval/eval.h"
 
 void run_module(evaluator *ev, scope *names, const char *path, const char *text, size_t size)
 {
     const char *slash = strrchr(path, '/');
     const char *file = slash ? slash + 1 : path;
-    names->name = tinct_clone(ev->arena, file, strcspn(file, "."), 1);
+    if (!names->name)
+        names->name = tinct_clone(ev->arena, file, strcspn(file, "."), 1);
     table_set(ev, &names->names, make_string("__name__"), make_string(names->name));
     table_set(ev, &names->names, make_string("__file__"), make_string(path));
     const node *module = parse_text(ev, path, text, size, 1);
@@ -29,249 +28,208 @@ const node *parse_argument(evaluator *ev, const char *expression)
     return module->body.items[0]->value;
 }
 
-static void load_prelude(evaluator *ev, void *data)
-{
-    const prelude_file *file = data;
-    scope *names = make_scope(ev, SCOPE_MODULE, NULL);
-    names->is_prelude = true;
-    ev->at = (position){0};
-    run_module(ev, names, file->path, file->text, strlen(file->text));
-    table_set(ev, &ev->compiler->modules, make_string(file->path),
-              (value){.kind = VALUE_MODULE, .scope = names});
-}
-
-/* The files that add to each namespace. */
-static const struct {
-    const char *prefix, *path;
-} prelude_namespaces[] = {
-    {"ti.", "<prelude>/lang.py"},
-    {"ti.", "<prelude>/linalg.py"},
-    {"ti.math.", "<prelude>/math.py"},
-    {"ti.Matrix.", "<prelude>/construct.py"},
-    {"tensor.", "<prelude>/matrix.py"},
-    {"field.", "<prelude>/field.py"},
-    {"node.", "<prelude>/node.py"},
-    {"ti.sparse.", "<prelude>/sparse.py"},
-    {"allocator.", "<prelude>/allocator.py"},
-    {"accessors.", "<prelude>/accessors.py"},
-    {"quant.", "<prelude>/quant.py"},
-    {"ti.", "<prelude>/texture.py"},
-    {"ti.", "<prelude>/mesh.py"},
-    {"ti.", "<prelude>/simt.py"},
-    {"ti.types.", "<prelude>/texture_types.py"},
-};
-
-static const table *prelude_names(evaluator *ev, const char *path)
-{
-    const prelude_file *file = prelude_files;
-    while (!same_text(file->path, path))
-        file++;
-    if (!table_get(ev, &ev->compiler->modules, path).kind)
-        run_lasting(ev, load_prelude, (void *)file);
-    return &table_get(ev, &ev->compiler->modules, path).scope->names;
-}
-
-static value find_in_prelude(evaluator *ev, const char *prefix, const char *name)
-{
-    for (size_t k = 0; k < TINCT_COUNT(prelude_namespaces) && *name != '_'; k++) {
-        if (!same_text(prelude_namespaces[k].prefix, prefix))
-            continue;
-        value found = table_get(ev, prelude_names(ev, prelude_namespaces[k].path), name);
-        if (found.kind && found.kind != VALUE_NAMESPACE)
-            return found;
-    }
-    return ABSENT;
-}
-
-static value find_scalar_type(const char *name)
-{
-    static const char *const long_names[] = {"void",    "uint1",   "int8",   "int16",  "int32",
-                                             "int64",   "uint8",   "uint16", "uint32", "uint64",
-                                             "float16", "float32", "float64"};
-    for (tinct_type type = TINCT_U1; type <= TINCT_F64; type++)
-        if (same_text(name, tinct_type_name(type)) || same_text(name, long_names[type]))
-            return make_type(data_scalar(type));
-    return ABSENT;
-}
-
-/* ti.i to ti.ijkl: letters in order. */
-static value find_axes(evaluator *ev, const char *name)
-{
-    size_t count = strlen(name);
-    if (strspn(name, "ijkl") != count)
-        return ABSENT;
-    value axes = make_group(ev, VALUE_AXES, NULL, count);
-    for (size_t k = 0; k < count; k++) {
-        if (k && name[k] <= name[k - 1])
-            return ABSENT;
-        axes.group->items[k] = make_integer(name[k] - 'i');
-    }
-    return axes;
-}
-
-/* A name that ends with a dot is a namespace. */
-static value find_symbol(const char *prefix, const char *name)
-{
-    static const char *const symbols[] = {
-        "ti.math.",      "ti.types.",      "ti.ad.",    "ti.Layout.", "ti.Layout.AOS",
-        "ti.Layout.SOA", "ti.cpu",         "ti.gpu",    "ti.cuda",    "ti.amdgpu",
-        "ti.vulkan",     "ti.metal",       "ti.opengl", "ti.gles",    "ti.dx11",
-        "ti.dx12",       "ti.x64",         "ti.x86_64", "ti.arm64",   "ti.TRACE",
-        "ti.DEBUG",      "ti.INFO",        "ti.WARN",   "ti.ERROR",   "ti.CRITICAL",
-        "ti.sparse.",    "ti.types.quant."};
-    size_t skipped = strlen(prefix);
-    size_t length = strlen(name);
-    for (size_t k = 0; k < TINCT_COUNT(symbols) && skipped; k++) {
-        const char *symbol = symbols[k];
-        if (strncmp(symbol, prefix, skipped) != 0 || strncmp(symbol + skipped, name, length) != 0)
-            continue;
-        const char *rest = symbol + skipped + length;
-        if (!*rest || same_text(rest, "."))
-            return make_text(*rest ? VALUE_NAMESPACE : VALUE_SYMBOL, symbol);
-    }
-    return ABSENT;
-}
-
-static const struct {
-    const char *name;
-    double real;
-} math_constants[] = {{"pi", M_PI}, {"e", M_E}, {"tau", 2 * M_PI}, {"inf", INFINITY}, {"nan", NAN}};
-
-static value find_constant(evaluator *ev, const char *prefix, const char *name)
-{
-    for (size_t k = 0; same_text(prefix, "math.") && k < TINCT_COUNT(math_constants); k++)
-        if (same_text(math_constants[k].name, name))
-            return make_float(math_constants[k].real);
-    bool is_top = same_text(prefix, "ti.");
-    value found = is_top || same_text(prefix, "ti.types.") ? find_scalar_type(name) : ABSENT;
-    if (!found.kind && is_top)
-        found = same_text(name, "root") ? (value){.kind = VALUE_NODE} : find_axes(ev, name);
-    return found.kind ? found : find_symbol(prefix, name);
-}
-
-value find_in_namespace(evaluator *ev, const char *prefix, const char *name)
-{
-    const builtin *native = find_builtin(prefix, name);
-    if (native)
-        return (value){.kind = VALUE_BUILTIN, .builtin = native};
-    value found = find_constant(ev, prefix, name);
-    return found.kind ? found : find_in_prelude(ev, prefix, name);
-}
-
 void refuse_missing(evaluator *ev, value missing)
 {
     fail_with(ev, ERROR_UNSUPPORTED,
-              "'%s' cannot be imported: a kernel module can use taichi, math and the modules "
-              "beside it",
+              "'%s' cannot be imported: a kernel module can use taichi, math, and the modules and "
+              "packages beside it",
               missing.text);
 }
 
-typedef struct loaded_source {
-    char *text;
-    size_t size;
-    const char *copy;
-} loaded_source;
-
-static void copy_source(evaluator *ev, void *data)
+const char *path_beside(evaluator *ev, const char *neighbour, const char *name)
 {
-    loaded_source *file = data;
-    file->copy = tinct_clone(ev->arena, file->text, file->size, 1);
+    const char *slash = strrchr(neighbour, '/');
+    int folder = slash && *name != '/' ? (int)(slash + 1 - neighbour) : 0;
+    return tinct_format(ev->arena, "%.*s%s", folder, neighbour, name);
 }
 
-static value import_sibling(evaluator *ev, const char *name)
+static void keep_contents(evaluator *ev, void *data)
 {
-    compiler *self = ev->compiler;
-    const char *slash = strrchr(self->path, '/');
-    int folder = slash ? (int)(slash + 1 - self->path) : 0;
-    char *path = tinct_format(ev->arena, "%.*s%s.py", folder, self->path, name);
-    for (char *at = path + folder; at[strlen(".py")]; at++)
-        *at = *at == '.' ? '/' : *at;
-    value module = table_get(ev, &self->modules, path);
-    if (module.kind || ev->draft || !self->services.read_source)
-        return module;
+    value *contents = data;
+    contents->text = tinct_clone(ev->arena, contents->text, contents->size, 1);
+}
+
+value read_beside(evaluator *ev, const char *neighbour, const char *name)
+{
+    const compiler_services *core = &ev->compiler->services;
+    if (!core->read_source)
+        return ABSENT;
     reserve_stack(ev, FOREIGN_STACK_BYTES);
     tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
-    loaded_source file = {0};
-    check_service(
-        ev, self->services.read_source(self->services.user, path, &file.text, &file.size, error),
-        error);
-    if (!file.text)
+    const char *path = path_beside(ev, neighbour, name);
+    char *bytes = NULL;
+    size_t size = 0;
+    check_service(ev, core->read_source(core->user, path, &bytes, &size, error), error);
+    if (!bytes)
         return ABSENT;
-    tinct_status status = run_protected(ev, copy_source, &file, error);
-    free(file.text);
+    value contents = {.kind = VALUE_STRING, .text = bytes, .size = (uint32_t)size};
+    tinct_status status = run_protected(ev, keep_contents, &contents, error);
+    free(bytes);
     check_service(ev, status, error);
-    module = (value){.kind = VALUE_MODULE, .scope = make_scope(ev, SCOPE_MODULE, NULL)};
-    table_set(ev, &self->modules, make_string(path), module);
-    run_module(ev, module.scope, path, file.copy, file.size);
+    return contents;
+}
+
+/* Modules are named in full, as in "a.b.c". The main one's folder is the package "". */
+
+static const char *join_names(evaluator *ev, const char *package, const char *name)
+{
+    return tinct_format(ev->arena, "%s%s%s", package, *package && *name ? "." : "", name);
+}
+
+static const char *package_of(evaluator *ev, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return tinct_clone(ev->arena, name, dot ? dot - name : 0, 1);
+}
+
+static value add_module(evaluator *ev, const char *name, const char *package)
+{
+    value module = {.kind = VALUE_MODULE, .scope = make_scope(ev, SCOPE_MODULE, NULL)};
+    module.scope->name = name;
+    module.scope->package = package;
+    table_set(ev, &ev->compiler->modules, make_string(name), module);
     return module;
 }
 
-static value import_module(evaluator *ev, const char *name)
+/* Makes a module an attribute of its package. A folder with no __init__.py becomes one only now. */
+static void add_to_package(evaluator *ev, value module)
 {
-    name += strspn(name, ".");
-    if (same_text(name, "math") || same_text(name, "typing"))
-        return make_text(VALUE_NAMESPACE, *name == 'm' ? "math." : "typing.");
-    const char *rest = name + strcspn(name, ".");
-    const char *package = tinct_clone(ev->arena, name, rest - name, 1);
-    value module = make_text(VALUE_NAMESPACE, "ti.");
-    if (!same_text(package, "taichi") && !same_text(package, "tinct"))
-        module = *name ? import_sibling(ev, name) : ABSENT;
-    else if (*rest)
-        module = find_symbol("ti.", rest + 1);
-    return module.kind ? module : make_text(VALUE_MISSING, name);
-}
-
-static void import_table(evaluator *ev, const table *names, bool skips_namespaces)
-{
-    for (uint32_t k = 0; k < names->entries.count; k++) {
-        entry named = names->entries.items[k];
-        if (*named.key.text != '_' && !(skips_namespaces && named.item.kind == VALUE_NAMESPACE))
-            bind_name(ev, named.key.text, named.item);
+    const char *package_name = package_of(ev, module.scope->name);
+    if (!*package_name)
+        return;
+    value package = table_get(ev, &ev->compiler->modules, package_name);
+    if (!package.kind) {
+        package = add_module(ev, package_name, package_name);
+        add_to_package(ev, package);
     }
+    table_set(ev, &package.scope->names, make_string(strrchr(module.scope->name, '.') + 1), module);
 }
 
-static void import_all(evaluator *ev, value module)
+typedef struct module_file {
+    const char *path;
+    value text, module;
+} module_file;
+
+static void run_file(evaluator *ev, void *data)
 {
-    if (module.kind == VALUE_MODULE) {
-        import_table(ev, &module.scope->names, false);
-    } else if (module.kind == VALUE_NAMESPACE && same_text(module.text, "ti.math.")) {
-        import_table(ev, prelude_names(ev, "<prelude>/math.py"), true);
-    } else if (module.kind == VALUE_NAMESPACE && same_text(module.text, "math.")) {
-        for (const builtin *each = math_builtins; each->name; each++)
-            bind_name(ev, each->name + module.size,
-                      (value){.kind = VALUE_BUILTIN, .builtin = each});
-        for (size_t k = 0; k < TINCT_COUNT(math_constants); k++)
-            bind_name(ev, math_constants[k].name, make_float(math_constants[k].real));
-    } else if (module.kind == VALUE_NAMESPACE && !same_text(module.text, "typing.")) {
-        fail_unsupported(
-            ev, tinct_format(ev->arena, "importing * from %s", describe_value(ev, module)));
-    }
+    const module_file *file = data;
+    run_module(ev, file->module.scope, file->path, file->text.text, file->text.size);
 }
 
+/* Runs the module's folder's __init__.py, or else its own file; absent if it has no such file. */
+static value load_file(evaluator *ev, const char *name, bool is_package)
+{
+    compiler *self = ev->compiler;
+    char *relative = tinct_format(ev->arena, "%s%s", name, is_package ? "/__init__.py" : ".py");
+    for (size_t k = 0; name[k]; k++)
+        relative[k] = name[k] == '.' ? '/' : name[k];
+    value text = read_beside(ev, self->path, relative);
+    if (!text.kind)
+        return ABSENT;
+    module_file file = {path_beside(ev, self->path, relative), text,
+                        add_module(ev, name, is_package ? name : package_of(ev, name))};
+    tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
+    if (run_protected(ev, run_file, &file, error) != TINCT_OK) {
+        table_remove(ev, &self->modules, make_string(name)); /* in case the error is caught */
+        tinct_raise(ev->arena, error->status, "%s", error->message);
+    }
+    add_to_package(ev, file.module);
+    return file.module;
+}
+
+/* Loads the packages that hold it, and then the module; absent if there is none. */
+static value load_module(evaluator *ev, const char *name)
+{
+    const table *loaded = &ev->compiler->modules;
+    if (!*name || ev->draft || table_get(ev, loaded, name).kind)
+        return table_get(ev, loaded, name);
+    spend(ev, strlen(name));
+    load_module(ev, package_of(ev, name));
+    value module = table_get(ev, loaded, name); /* which its package may have imported */
+    module = module.kind ? module : load_file(ev, name, true);
+    return module.kind ? module : load_file(ev, name, false);
+}
+
+/* The full name of one that may start with dots; NULL if they lead out of the main folder. */
+static const char *resolve_dots(evaluator *ev, const char *name)
+{
+    if (*name != '.')
+        return name;
+    const scope *module = ev->frame->scope;
+    while (module->parent)
+        module = module->parent;
+    const char *package = module->package ? module->package : "";
+    while (*++name == '.') {
+        if (!*package)
+            return NULL;
+        package = package_of(ev, package);
+    }
+    return join_names(ev, package, name);
+}
+
+static value import_module(evaluator *ev, const char *written)
+{
+    value module = find_namespace(written);
+    const char *name = module.kind ? NULL : resolve_dots(ev, written);
+    module = name ? load_module(ev, name) : module;
+    return module.kind ? module : make_text(VALUE_MISSING, written);
+}
+
+/* What `from` has by that name, or else its submodule. */
 static value import_member(evaluator *ev, const char *from, value module, const char *name)
 {
-    if (module.kind == VALUE_MISSING)
-        return import_module(ev, tinct_format(ev->arena, "%s.%s", from, name));
-    if (same_text(from, "typing") && !find_attribute(ev, module, name).kind)
-        return make_text(VALUE_MISSING, tinct_format(ev->arena, "typing.%s", name));
-    return get_attribute(ev, module, name);
+    value found = module.kind == VALUE_MISSING ? ABSENT : find_attribute(ev, module, name);
+    if (found.kind)
+        return found;
+    const char *dot = from[strspn(from, ".")] ? "." : "";
+    found = import_module(ev, tinct_format(ev->arena, "%s%s%s", from, dot, name));
+    bool may_lack = module.kind == VALUE_MISSING || same_text(from, "typing");
+    return found.kind != VALUE_MISSING || may_lack ? found : get_attribute(ev, module, name);
+}
+
+static void import_all(evaluator *ev, const char *from, value module)
+{
+    if (module.kind == VALUE_NAMESPACE)
+        bind_namespace(ev, module);
+    if (module.kind != VALUE_MODULE)
+        return;
+    value listed = find_attribute(ev, module, "__all__");
+    value defined = {.kind = VALUE_DICT, .table = &module.scope->names};
+    const group *names = as_list(ev, listed.kind ? listed : defined).group;
+    for (uint32_t k = 0; k < names->count; k++) {
+        const char *name = need_string(ev, names->items[k], "each item of __all__");
+        if (strpbrk(name, "./") || !*name)
+            fail_with(ev, ERROR_VALUE, "'%s' in __all__ is not a name", name);
+        if (listed.kind || *name != '_')
+            bind_name(ev, name, import_member(ev, from, module, name));
+    }
+}
+
+/* `import a.b` binds `a`, and `import a.b as c` binds the module itself. */
+static void import_alias(evaluator *ev, const node *alias)
+{
+    value module = import_module(ev, alias->text);
+    if (alias->target) {
+        bind_name(ev, alias->target->text, module);
+        return;
+    }
+    const char *first = tinct_clone(ev->arena, alias->text, strcspn(alias->text, "."), 1);
+    bind_name(ev, first, import_module(ev, first));
 }
 
 void execute_import(evaluator *ev, const node *statement)
 {
-    value from = statement->kind == NODE_IMPORT_FROM ? import_module(ev, statement->text) : ABSENT;
+    const char *from = statement->kind == NODE_IMPORT_FROM ? statement->text : NULL;
+    value module = from ? import_module(ev, from) : ABSENT;
     for (uint32_t k = 0; k < statement->items.count; k++) {
         const node *alias = statement->items.items[k];
-        const char *name = alias->text;
         ev->at = alias->at;
-        if (same_text(name, "*")) {
-            import_all(ev, from);
-            continue;
-        }
-        if (!from.kind && !alias->target)
-            name = tinct_clone(ev->arena, name, strcspn(name, "."), 1);
-        bind_name(ev, alias->target ? alias->target->text : name,
-                  from.kind ? import_member(ev, statement->text, from, name)
-                            : import_module(ev, name));
+        if (!from)
+            import_alias(ev, alias);
+        else if (same_text(alias->text, "*"))
+            import_all(ev, from, module);
+        else
+            bind_name(ev, alias->target ? alias->target->text : alias->text,
+                      import_member(ev, from, module, alias->text));
     }
 }

@@ -60,13 +60,63 @@ static value each_cast(evaluator *ev, int type, const value *operands)
     return cast_number(ev, operands[0], type);
 }
 
+/* The methods of the left operand, and of the right. */
+static const char *const special_names[OPERATOR_COUNT][2] = {
+    [OPERATOR_ADD] = {"__add__", "__radd__"},
+    [OPERATOR_SUB] = {"__sub__", "__rsub__"},
+    [OPERATOR_MUL] = {"__mul__", "__rmul__"},
+    [OPERATOR_MATMUL] = {"__matmul__", "__rmatmul__"},
+    [OPERATOR_DIV] = {"__truediv__", "__rtruediv__"},
+    [OPERATOR_FLOORDIV] = {"__floordiv__", "__rfloordiv__"},
+    [OPERATOR_MOD] = {"__mod__", "__rmod__"},
+    [OPERATOR_POW] = {"__pow__", "__rpow__"},
+    [OPERATOR_SHL] = {"__lshift__", "__rlshift__"},
+    [OPERATOR_SHR] = {"__rshift__", "__rrshift__"},
+    [OPERATOR_BIT_AND] = {"__and__", "__rand__"},
+    [OPERATOR_BIT_OR] = {"__or__", "__ror__"},
+    [OPERATOR_BIT_XOR] = {"__xor__", "__rxor__"},
+    [OPERATOR_EQ] = {"__eq__", "__eq__"},
+    [OPERATOR_NE] = {"__ne__", "__ne__"},
+    [OPERATOR_LT] = {"__lt__", "__gt__"},
+    [OPERATOR_LE] = {"__le__", "__ge__"},
+    [OPERATOR_GT] = {"__gt__", "__lt__"},
+    [OPERATOR_GE] = {"__ge__", "__le__"}};
+
+static value special_binary(evaluator *ev, operator_kind op, value a, value b)
+{
+    if (!special_names[op][0])
+        return ABSENT;
+    value result = call_special(ev, a, special_names[op][0], &b, 1);
+    return result.kind ? result : call_special(ev, b, special_names[op][1], &a, 1);
+}
+
+static value whole_equal(evaluator *ev, value a, value b);
+
+static value dicts_equal(evaluator *ev, value a, value b)
+{
+    spend(ev, 1 + a.table->entries.count);
+    value all = make_bool(a.table->entries.count == b.table->entries.count);
+    for (uint32_t k = 0; k < a.table->entries.count && (!is_literal(all) || all.low); k++) {
+        entry own = a.table->entries.items[k];
+        const value *other = table_find(ev, b.table, key_for(ev, b, own.key));
+        all = number_binary(ev, OPERATOR_AND, all,
+                            other ? whole_equal(ev, own.item, *other) : make_bool(false));
+    }
+    return all;
+}
+
 /* One truth for two whole values, which is known only at run time if a number in them is. */
 static value whole_equal(evaluator *ev, value a, value b)
 {
     if (is_number(a) && is_number(b))
         return apply_binary(ev, OPERATOR_EQ, as_literal(ev, a), as_literal(ev, b));
-    if ((!is_sequence(a) && !is_compound(a)) || !same_shape(a, b))
-        return make_bool(values_equal(ev, a, b, false));
+    if (a.kind == VALUE_DICT && b.kind == VALUE_DICT)
+        return dicts_equal(ev, a, b);
+    if ((!is_sequence(a) && !is_compound(a)) || !same_shape(a, b)) {
+        bool same = values_equal(ev, a, b, false);
+        value said = same ? ABSENT : special_binary(ev, OPERATOR_EQ, a, b);
+        return said.kind ? as_truth(ev, said) : make_bool(same);
+    }
     spend(ev, 1 + a.group->count);
     value all = make_bool(true);
     for (uint32_t k = 0; k < a.group->count && (!is_literal(all) || all.low); k++)
@@ -83,9 +133,13 @@ bool need_equal(evaluator *ev, value a, value b)
 static bool contains(evaluator *ev, value whole, value part)
 {
     if (whole.kind == VALUE_DICT)
-        return table_find(ev, whole.table, need_key(ev, part)) != NULL;
+        return table_find(ev, whole.table, key_for(ev, whole, part)) != NULL;
     if (whole.kind == VALUE_STRING)
         return strstr(whole.text, need_string(ev, part, "what is sought in a string")) != NULL;
+    value said = call_special(ev, whole, "__contains__", &part, 1);
+    if (said.kind)
+        return need_truth(ev, said);
+    whole = as_iterable(ev, whole);
     for (int64_t k = 0, count = length_of(ev, whole); k < count; k++)
         if (need_equal(ev, item_at(ev, whole, k), part))
             return true;
@@ -154,34 +208,6 @@ static value sequence_binary(evaluator *ev, operator_kind op, value a, value b)
     return ABSENT;
 }
 
-static value special_binary(evaluator *ev, operator_kind op, value a, value b)
-{
-    static const char *const names[OPERATOR_COUNT][2] = {
-        [OPERATOR_ADD] = {"__add__", "__radd__"},
-        [OPERATOR_SUB] = {"__sub__", "__rsub__"},
-        [OPERATOR_MUL] = {"__mul__", "__rmul__"},
-        [OPERATOR_MATMUL] = {"__matmul__", "__rmatmul__"},
-        [OPERATOR_DIV] = {"__truediv__", "__rtruediv__"},
-        [OPERATOR_FLOORDIV] = {"__floordiv__", "__rfloordiv__"},
-        [OPERATOR_MOD] = {"__mod__", "__rmod__"},
-        [OPERATOR_POW] = {"__pow__", "__rpow__"},
-        [OPERATOR_SHL] = {"__lshift__", "__rlshift__"},
-        [OPERATOR_SHR] = {"__rshift__", "__rrshift__"},
-        [OPERATOR_BIT_AND] = {"__and__", "__rand__"},
-        [OPERATOR_BIT_OR] = {"__or__", "__ror__"},
-        [OPERATOR_BIT_XOR] = {"__xor__", "__rxor__"},
-        [OPERATOR_EQ] = {"__eq__", "__eq__"},
-        [OPERATOR_NE] = {"__ne__", "__ne__"},
-        [OPERATOR_LT] = {"__lt__", "__gt__"},
-        [OPERATOR_LE] = {"__le__", "__ge__"},
-        [OPERATOR_GT] = {"__gt__", "__lt__"},
-        [OPERATOR_GE] = {"__ge__", "__le__"}};
-    if (!names[op][0])
-        return ABSENT;
-    value result = call_special(ev, a, names[op][0], &b, 1);
-    return result.kind ? result : call_special(ev, b, names[op][1], &a, 1);
-}
-
 static bool is_arithmetic(value v, value other)
 {
     return is_number(v) || is_compound(v) || (is_sequence(v) && other.kind == VALUE_TENSOR);
@@ -216,6 +242,19 @@ value apply_binary(evaluator *ev, operator_kind op, value a, value b)
         return number_unary(ev, OPERATOR_NOT, whole_equal(ev, a, b));
     fail_with(ev, ERROR_TYPE, "'%s' cannot take %s and %s", operator_spelling(op),
               describe_value(ev, a), describe_value(ev, b));
+}
+
+value apply_in_place(evaluator *ev, operator_kind op, value a, value b)
+{
+    if (a.kind == VALUE_LIST && op == OPERATOR_ADD && b.kind != VALUE_TENSOR) {
+        apply_to(ev, get_attribute(ev, a, "extend"), &b, 1);
+        return a;
+    }
+    value result = ABSENT;
+    if (a.kind == VALUE_OBJECT) /* __add__ gives __iadd__ */
+        result =
+            call_special(ev, a, tinct_format(ev->arena, "__i%s", special_names[op][0] + 2), &b, 1);
+    return result.kind ? result : apply_binary(ev, op, a, b);
 }
 
 value apply_unary(evaluator *ev, operator_kind op, value a)
@@ -256,4 +295,9 @@ value as_condition(evaluator *ev, value v)
     if (is_number(v) && !is_literal(v))
         return cast_number(ev, read_value(ev, v), TINCT_U1);
     return emit_bits(ev, TINCT_U1, need_truth(ev, v));
+}
+
+value as_truth(evaluator *ev, value v)
+{
+    return v.kind == VALUE_SCALAR ? as_condition(ev, v) : make_bool(need_truth(ev, v));
 }

@@ -98,6 +98,7 @@ value declare_value(evaluator *ev, value v)
         return ev->draft ? emit_variable(ev, cast_number(ev, v, number_type(ev, v))) : v;
     if (v.kind == VALUE_DICT) {
         value copy = make_dict(ev);
+        copy.table->has_run_time_keys = v.table->has_run_time_keys;
         spend(ev, 1);
         for (uint32_t k = 0; k < v.table->entries.count; k++) {
             entry pair = v.table->entries.items[k];

@@ -1,4 +1,6 @@
 /* Python's built-in functions, but for those that make containers. */
+#include <ctype.h>
+#include <float.h>
 #include <math.h>
 
 #include "compiler/eval/builtin.h"
@@ -48,18 +50,42 @@ static value length(evaluator *ev, const builtin_call *call)
     return make_integer(length_of(ev, call->args[0]));
 }
 
-static value parse_number(evaluator *ev, value string)
+/* Without the spaces around it, or the underscores between its digits. */
+static const char *bare_number(evaluator *ev, value string)
 {
-    static const struct {
-        const char *name;
-        double real;
-    } named[] = {{"inf", INFINITY}, {"+inf", INFINITY}, {"-inf", -INFINITY}, {"nan", NAN}};
-    for (size_t k = 0; k < TINCT_COUNT(named); k++)
-        if (same_text(string.text, named[k].name))
-            return make_float(named[k].real);
-    if (!string.size || strspn(string.text, "0123456789+-._eE ") != string.size)
+    static const char spaces[] = " \t\n\r\f\v";
+    char *bare = TINCT_NEW(ev->arena, char, string.size + 1);
+    size_t size = 0;
+    for (const char *at = string.text + strspn(string.text, spaces); *at; at++)
+        if (*at != '_' || !size || !isdigit((unsigned char)at[-1]) ||
+            !isdigit((unsigned char)at[1]))
+            bare[size++] = *at;
+    while (size && strchr(spaces, bare[size - 1]))
+        bare[--size] = '\0';
+    spend(ev, size / 64);
+    return bare;
+}
+
+static value parse_integer(evaluator *ev, value string)
+{
+    const char *text = bare_number(ev, string);
+    const char *digits = text + (*text == '+' || *text == '-');
+    if (!*digits || digits[strspn(digits, "0123456789")])
+        fail_with(ev, ERROR_VALUE, "'%s' is not an integer", string.text);
+    big integer = 0;
+    for (; *digits; digits++)
+        integer = integer_of(checked_integer(ev, integer * 10 + (*digits - '0')));
+    return make_integer(*text == '-' ? -integer : integer);
+}
+
+static value parse_float(evaluator *ev, value string)
+{
+    const char *text = bare_number(ev, string);
+    char *end;
+    double real = read_real(ev->arena, text, &end);
+    if (end == text || *end || strpbrk(text, "xX(")) /* C also takes 0x1p3 and nan(7) */
         fail_with(ev, ERROR_VALUE, "'%s' is not a number", string.text);
-    return evaluate(ev, parse_argument(ev, string.text));
+    return make_float(real);
 }
 
 static value each_conversion(evaluator *ev, int kind, const value *operands)
@@ -82,7 +108,8 @@ static value conversion(evaluator *ev, const builtin_call *call)
     value v = call->args[0].kind ? call->args[0] : make_integer(0);
     if (call->variant == VALUE_BOOL && !is_number(v) && v.kind != VALUE_TENSOR)
         return make_bool(need_truth(ev, v));
-    v = v.kind == VALUE_STRING ? parse_number(ev, v) : v;
+    if (v.kind == VALUE_STRING)
+        return call->variant == VALUE_FLOAT ? parse_float(ev, v) : parse_integer(ev, v);
     return map_elements(ev, each_conversion, call->variant, &v, 1);
 }
 
@@ -144,11 +171,34 @@ static value any_or_all(evaluator *ev, const builtin_call *call)
         items = as_list(ev, v);
     value result = make_bool(call->variant == OPERATOR_AND);
     for (uint32_t k = 0; k < items.group->count; k++) {
-        value item = read_value(ev, items.group->items[k]);
-        item = item.kind == VALUE_SCALAR ? as_condition(ev, item) : make_bool(need_truth(ev, item));
+        value item = as_truth(ev, read_value(ev, items.group->items[k]));
         result = number_binary(ev, call->variant, result, item);
     }
     return result;
+}
+
+/* A half goes to the even multiple. */
+static big round_integer(big integer, int64_t digits)
+{
+    big unit = 1;
+    for (; digits < 0 && unit >> INTEGER_BITS < 2; digits++)
+        unit *= 10;
+    big size = integer < 0 ? -integer : integer;
+    big units = size / unit, twice_rest = size % unit * 2;
+    units += twice_rest > unit || (twice_rest == unit && units % 2);
+    return (integer < 0 ? -units : units) * unit;
+}
+
+/* Decimals go through text, since scaling would round: 0.15 is less than it looks. */
+static double round_real(evaluator *ev, double real, int64_t digits)
+{
+    enum { MAX_DECIMALS = 340 }; /* that can tell two doubles apart */
+    if (digits >= 0) {
+        int decimals = digits < MAX_DECIMALS ? (int)digits : MAX_DECIMALS;
+        return read_real(ev->arena, tinct_format(ev->arena, "%.*f", decimals, real), NULL);
+    }
+    double unit = pow(10, fmin(-(double)digits, DBL_MAX_10_EXP));
+    return nearbyint(real / unit) * unit;
 }
 
 static value round_number(evaluator *ev, const builtin_call *call)
@@ -158,9 +208,9 @@ static value round_number(evaluator *ev, const builtin_call *call)
         fail_with(ev, ERROR_TYPE, "round takes a compile-time number; use ti.round");
     if (!is_given(call->args[1]))
         return is_integer(v) ? v : whole_number(ev, nearbyint(v.real));
-    double scale = pow(10, (double)need_integer(ev, call->args[1], "ndigits"));
-    double rounded = nearbyint(real_of(v) * scale) / scale;
-    return is_integer(v) ? whole_number(ev, nearbyint(rounded)) : make_float(rounded);
+    int64_t digits = need_integer(ev, call->args[1], "ndigits");
+    return is_integer(v) ? checked_integer(ev, round_integer(integer_of(v), digits))
+                         : make_float(round_real(ev, v.real, digits));
 }
 
 static value divmod(evaluator *ev, const builtin_call *call)

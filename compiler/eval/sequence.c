@@ -1,5 +1,5 @@
 /* Iteration and subscripts. */
-#include "compiler/eval/eval.h"
+#include "compiler/eval/draft.h"
 
 static int64_t count_steps(big start, big stop, big step)
 {
@@ -15,11 +15,6 @@ static int64_t bound_of(evaluator *ev, value range, uint32_t k)
 static int64_t axis_length(evaluator *ev, value box, uint32_t axis)
 {
     return count_steps(bound_of(ev, box, 2 * axis), bound_of(ev, box, 2 * axis + 1), 1);
-}
-
-static bool starts_character(char byte)
-{
-    return (byte & 0xC0) != 0x80;
 }
 
 static value character_at(evaluator *ev, value string, int64_t k)
@@ -99,9 +94,15 @@ value item_at(evaluator *ev, value iterable, int64_t k)
     }
 }
 
+value as_iterable(evaluator *ev, value v)
+{
+    value items = call_special(ev, v, "__iter__", NULL, 0);
+    return items.kind ? items : v;
+}
+
 value as_list(evaluator *ev, value iterable)
 {
-    iterable = read_value(ev, iterable);
+    iterable = as_iterable(ev, read_value(ev, iterable));
     value list = make_group(ev, VALUE_LIST, NULL, length_of(ev, iterable));
     for (uint32_t k = 0; k < list.group->count; k++)
         list.group->items[k] = item_at(ev, iterable, k);
@@ -153,7 +154,8 @@ static int64_t position_in(evaluator *ev, value base, value key)
     return k < 0 ? k + count : k;
 }
 
-value need_key(evaluator *ev, value key)
+/* A copy with no run-time parts. */
+static value need_key(evaluator *ev, value key)
 {
     key = as_literal(ev, key);
     if (is_number(key) && !is_literal(key))
@@ -164,6 +166,36 @@ value need_key(evaluator *ev, value key)
     for (uint32_t k = 0; k < key.group->count; k++)
         key.group->items[k] = need_key(ev, key.group->items[k]);
     return key;
+}
+
+value key_for(evaluator *ev, value dict, value key)
+{
+    if (dict.table->has_run_time_keys)
+        fail_with(ev, ERROR_TYPE,
+                  "the keys of this dict are not known at compile time, so it can only be listed");
+    return need_key(ev, key);
+}
+
+/* How many entries a dict has is fixed at compile time, so the run checks that no two are one. */
+static void require_new_key(evaluator *ev, const table *dict, value key)
+{
+    spend(ev, dict->entries.count);
+    for (uint32_t k = 0; k < dict->entries.count; k++) {
+        value earlier = dict->entries.items[k].key;
+        if (is_number(earlier) && (earlier.kind == VALUE_SCALAR || key.kind == VALUE_SCALAR))
+            emit_site(ev, SITE_ASSERT, number_binary(ev, OPERATOR_NE, earlier, key),
+                      make_string("two keys of a dict turned out to be equal"));
+    }
+}
+
+void add_entry(evaluator *ev, value dict, value key, value item)
+{
+    key = as_literal(ev, key);
+    key = key.kind == VALUE_SCALAR ? key : need_key(ev, key);
+    dict.table->has_run_time_keys |= key.kind == VALUE_SCALAR;
+    if (dict.table->has_run_time_keys && is_number(key) && !table_find(ev, dict.table, key))
+        require_new_key(ev, dict.table, key);
+    table_set(ev, dict.table, key, item);
 }
 
 value get_item(evaluator *ev, value base, value key)
@@ -184,7 +216,7 @@ value get_item(evaluator *ev, value base, value key)
             return get_attribute(ev, base, key.text);
         break;
     case VALUE_DICT: {
-        const value *found = table_find(ev, base.table, need_key(ev, key));
+        const value *found = table_find(ev, base.table, key_for(ev, base, key));
         if (!found)
             fail_with(ev, ERROR_KEY, "the dict has no such key: %s",
                       is_literal(key) || key.kind == VALUE_STRING
@@ -226,7 +258,7 @@ static void set_slice(evaluator *ev, value list, value slice, value items)
 void set_item(evaluator *ev, value base, value key, value item)
 {
     if (base.kind == VALUE_DICT) {
-        table_set(ev, base.table, need_key(ev, key), item);
+        table_set(ev, base.table, key_for(ev, base, key), item);
     } else if (base.kind == VALUE_LIST && key.kind == VALUE_SLICE) {
         set_slice(ev, base, key, item);
     } else if (base.kind == VALUE_LIST) {
@@ -244,7 +276,7 @@ void set_item(evaluator *ev, value base, value key, value item)
 void delete_item(evaluator *ev, value base, value key)
 {
     if (base.kind == VALUE_DICT) {
-        table_remove(ev, base.table, key);
+        table_remove(ev, base.table, key_for(ev, base, key));
     } else if (base.kind != VALUE_LIST) {
         fail_with(ev, ERROR_TYPE, "cannot delete from %s", describe_value(ev, base));
     } else if (key.kind == VALUE_SLICE) {

@@ -22,6 +22,7 @@ static layout_node *mirror_node(evaluator *ev, mirror *copies, layout_node *orig
         return original;
     if (!original->parent && original->tree->complete && !copies->tree) {
         copies->tree = layout_new_tree(ev->arena);
+        copies->tree->is_array = original->tree->is_array;
         copies->leader = original->tree;
     }
     if (!original->parent)
@@ -102,8 +103,8 @@ void require_shadows(evaluator *ev)
                     fail_with(ev, ERROR_RUNTIME,
                               "%s has needs_%s=True, but its %s is not placed; place it beside the "
                               "field, or call ti.root.lazy_%s()",
-                              of->info.name ? of->info.name : "a field", shadow_name(which),
-                              shadow_name(which), shadow_name(which));
+                              field_name(of), shadow_name(which), shadow_name(which),
+                              shadow_name(which));
     }
 }
 
@@ -118,11 +119,11 @@ field *placed_shadow(evaluator *ev, const field *of, shadow_kind which, uint32_t
     if (memcmp(info->shape, of->info.shape, sizeof info->shape) != 0 ||
         memcmp(info->origin, of->info.origin, sizeof info->origin) != 0)
         fail_with(ev, ERROR_RUNTIME, "%s and its %s are placed with different shapes or offsets",
-                  of->info.name ? of->info.name : "a field", shadow_name(which));
+                  field_name(of), shadow_name(which));
     const layout_node *sparse = nearest_sparse(part->placements->node);
     if (sparse && sparse != nearest_sparse(of->placements[leaf].node))
         fail_with(ev, ERROR_RUNTIME, "the %s of %s must be dense, or under the same sparse node",
-                  shadow_name(which), of->info.name ? of->info.name : "a field");
+                  shadow_name(which), field_name(of));
     return part;
 }
 
@@ -160,7 +161,7 @@ value shadow_attribute(evaluator *ev, value storage, const char *name)
         run_lasting(ev, name_shadow, &(naming){shadow, storage.field->info.name, name});
     if (ev->draft && !shadow->placements->node)
         fail_with(ev, ERROR_ATTRIBUTE, "%s has no %s; make it with needs_%s=True",
-                  storage.field->info.name ? storage.field->info.name : "this field", name, name);
+                  field_name(storage.field), name, name);
     return (value){.kind = VALUE_FIELD, .field = shadow};
 }
 
@@ -204,6 +205,5 @@ const builtin shadow_builtins[] = {
     {"node.lazy_grad", "self", lazy_shadows, SHADOW_GRAD},
     {"node.lazy_dual", "self", lazy_shadows, SHADOW_DUAL},
     {"ti.ad.clear_all_gradients", "", clear_all_gradients, 0},
-
     {0},
 };

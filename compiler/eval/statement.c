@@ -105,19 +105,28 @@ static void declare_outer(evaluator *ev, const node *statement)
 }
 
 typedef struct tried {
-    const node_list *body;
+    const node *statement;
     flow outcome;
 } tried;
 
-static void run_tried(evaluator *ev, void *data)
+static void run_body(evaluator *ev, void *data)
 {
     tried *job = data;
-    job->outcome = execute_all(ev, job->body);
+    job->outcome = execute_all(ev, &job->statement->body);
+}
+
+/* What Tinct lacks is no exception of Python's: catching it would hide a wrong result. */
+static bool is_catchable(const evaluator *ev, const tinct_error *error)
+{
+    error_kind raised = ev->compiler->diagnostic.kind;
+    return error->status == TINCT_ERROR_COMPILE && raised != ERROR_NAME &&
+           raised != ERROR_ATTRIBUTE && !ev->draft;
 }
 
 static bool catches(evaluator *ev, value classes, error_kind raised)
 {
     error_kind kind;
+    spend(ev, 1);
     if (!is_sequence(classes))
         return is_exception_class(classes, &kind) && (kind == raised || kind == ERROR_OTHER);
     for (uint32_t k = 0; k < classes.group->count; k++)
@@ -128,10 +137,8 @@ static bool catches(evaluator *ev, value classes, error_kind raised)
 
 static flow handle(evaluator *ev, const node *statement, const tinct_error *error)
 {
-    /* What Tinct lacks is no exception of Python's: catching it would hide a wrong result. */
     error_kind raised = ev->compiler->diagnostic.kind;
-    bool catchable = error->status == TINCT_ERROR_COMPILE && raised != ERROR_NAME &&
-                     raised != ERROR_ATTRIBUTE && !ev->draft;
+    bool catchable = is_catchable(ev, error);
     for (uint32_t k = 0; catchable && k < statement->items.count; k++) {
         const node *handler = statement->items.items[k];
         if (handler->test && !catches(ev, evaluate(ev, handler->test), raised))
@@ -143,16 +150,29 @@ static flow handle(evaluator *ev, const node *statement, const tinct_error *erro
     tinct_raise(ev->arena, error->status, "%s", error->message);
 }
 
+/* All of a `try` but its `finally`. */
+static void run_handled(evaluator *ev, void *data)
+{
+    tried *job = data;
+    tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
+    if (run_protected(ev, run_body, job, error) != TINCT_OK)
+        job->outcome = handle(ev, job->statement, error);
+    else if (job->outcome == FLOW_NEXT)
+        job->outcome = execute_all(ev, &job->statement->orelse);
+}
+
 static flow execute_try(evaluator *ev, const node *statement)
 {
     tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
-    tried job = {.body = &statement->body};
-    if (run_protected(ev, run_tried, &job, error) != TINCT_OK)
-        job.outcome = handle(ev, statement, error);
-    else if (job.outcome == FLOW_NEXT)
-        job.outcome = execute_all(ev, &statement->orelse);
-    flow last = execute_all(ev, &statement->finally);
-    return last != FLOW_NEXT ? last : job.outcome;
+    tried job = {.statement = statement};
+    bool failed = run_protected(ev, run_handled, &job, error) != TINCT_OK;
+    compiler_diagnostic raised = ev->compiler->diagnostic;
+    flow last =
+        !failed || is_catchable(ev, error) ? execute_all(ev, &statement->finally) : FLOW_NEXT;
+    if (!failed || last != FLOW_NEXT)
+        return last != FLOW_NEXT ? last : job.outcome;
+    ev->compiler->diagnostic = raised;
+    tinct_raise(ev->arena, error->status, "%s", error->message);
 }
 
 /* The statements that a kernel cannot hold. */
@@ -186,7 +206,10 @@ static flow execute(evaluator *ev, const node *statement)
     case NODE_BREAK:
     case NODE_CONTINUE: return execute_jump(ev, statement);
     case NODE_RETURN: return execute_return(ev, statement);
-    case NODE_EXPRESSION: evaluate(ev, statement->value); break;
+    case NODE_EXPRESSION:
+        if (statement->value->kind != NODE_STRING) /* a docstring may hold anything */
+            evaluate(ev, statement->value);
+        break;
     case NODE_ASSIGN: execute_assignment(ev, statement); break;
     case NODE_AUGMENTED: execute_augmented(ev, statement); break;
     case NODE_ANNOTATED: execute_annotated(ev, statement); break;

@@ -67,7 +67,7 @@ value as_tensor(evaluator *ev, value v)
     return is_sequence(v) ? gather(ev, v) : v;
 }
 
-value tensor_shape(evaluator *ev, value tensor)
+static value tensor_shape(evaluator *ev, value tensor)
 {
     value extents[] = {make_integer(tensor.group->rows), make_integer(tensor.group->columns)};
     return make_group(ev, VALUE_TUPLE, extents, tensor.group->rank);
@@ -258,7 +258,7 @@ static value reduce(evaluator *ev, const builtin_call *call)
             total = k ? number_binary(ev, OPERATOR_ADD, total, item) : item;
         } else {
             operator_kind op = call->variant == TINCT_OP_AND ? OPERATOR_AND : OPERATOR_OR;
-            item = is_literal(item) ? make_bool(need_truth(ev, item)) : as_condition(ev, item);
+            item = as_truth(ev, item);
             total = k ? number_binary(ev, op, total, item) : item;
         }
     }

@@ -114,6 +114,11 @@ static value filled_leaf(evaluator *ev, data_leaf at, uint32_t number, const voi
     return cast_number(ev, *(const value *)filler, at.type);
 }
 
+value filled_value(evaluator *ev, const data_type *type, value number)
+{
+    return build_value(ev, type, filled_leaf, &number);
+}
+
 /* A member that is left out is zero. A number fills a tensor, and is the first member of a struct.
  */
 static value convert_member(evaluator *ev, value v, const data_type *type)
@@ -121,7 +126,7 @@ static value convert_member(evaluator *ev, value v, const data_type *type)
     v = v.kind ? read_value(ev, v) : make_integer(0);
     if (is_number(v) && type->kind == DATA_STRUCT && type->member_count)
         return apply_to(ev, make_type(type), &v, 1);
-    return is_number(v) ? build_value(ev, type, filled_leaf, &v) : convert_value(ev, v, type);
+    return is_number(v) ? filled_value(ev, type, v) : convert_value(ev, v, type);
 }
 
 static value construct_struct(evaluator *ev, const data_type *type, const arguments *given)
@@ -147,7 +152,7 @@ static value construct_struct(evaluator *ev, const data_type *type, const argume
     return made;
 }
 
-static bool has_shape(value v, const data_type *type)
+bool has_shape(value v, const data_type *type)
 {
     switch (type->kind) {
     case DATA_SCALAR: return is_number(v);

@@ -279,6 +279,7 @@ bool need_truth(evaluator *ev, value v)
     if (is_sequence(v) || v.kind == VALUE_STRING || v.kind == VALUE_DICT || v.kind == VALUE_RANGE)
         return length_of(ev, v) != 0;
     value special = call_special(ev, v, "__bool__", NULL, 0);
+    special = special.kind ? special : call_special(ev, v, "__len__", NULL, 0);
     return special.kind ? need_truth(ev, special) : is_given(v);
 }
 

@@ -119,6 +119,7 @@ typedef struct table {
     TINCT_LIST(entry) entries;
     uint32_t *buckets; /* positions plus one; twice the entries' capacity, or NULL while few */
     const tinct_arena *owner;
+    bool has_run_time_keys; /* so that nothing can be looked up */
 } table;
 
 typedef enum scope_kind { SCOPE_MODULE, SCOPE_FUNCTION, SCOPE_BLOCK, SCOPE_CLASS } scope_kind;
@@ -127,9 +128,10 @@ typedef struct scope {
     scope_kind kind;
     struct scope *parent;
     table names;
-    table outer;       /* names declared global or nonlocal, each with the scope that holds it */
-    table annotations; /* in a class: each name with its unevaluated `node` */
-    const char *name;  /* of a module or class */
+    table outer;         /* names declared global or nonlocal, each with the scope that holds it */
+    table annotations;   /* in a class: each name with its unevaluated `node` */
+    const char *name;    /* of a module or class */
+    const char *package; /* of an imported module: where its relative imports start */
     bool is_prelude;
     void *host; /* what the host's `look_up` searches after `names`, or NULL */
 } scope;

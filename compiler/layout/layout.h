@@ -14,6 +14,7 @@ typedef struct layout_tree {
     layout_node *root;
     bool complete; /* it has its size and number, and takes no more nodes */
     bool is_root;  /* ti.root made it */
+    bool is_array; /* it holds one ndarray, which starts at its first byte */
     struct layout_tree *mirrors, *next_mirror; /* trees of its fields' shadows, which go with it */
     bool wants_margins;                        /* its indices are not checked */
     int64_t granule, dump, counters;           /* see pools.c; `dump` is 0 if no node is sparse */
@@ -48,6 +49,12 @@ typedef struct field {
     struct field *shadows[SHADOW_COUNT]; /* NULL if it has no floats, or is itself one */
     uint32_t wanted_shadows, shadow_of;  /* sets, with bit k for the shadow_kind k */
 } field;
+
+/* For messages. */
+static inline const char *field_name(const field *of)
+{
+    return of->info.name ? of->info.name : "a field";
+}
 
 /* One thing in each cell of a node: a node, or else a scalar. */
 typedef struct layout_child {

@@ -62,14 +62,14 @@ static bool take_fraction(lexer *l, tinct_text *digits)
     return l->next != start;
 }
 
-static node float_value(tinct_arena *arena, const char *digits)
+double read_real(tinct_arena *arena, const char *chars, char **end)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
-    node value = {.kind = NODE_FLOAT, .real = strtod_l(digits, NULL, plain)};
+    double real = strtod_l(chars, end, plain);
     freelocale(plain);
-    return value;
+    return real;
 }
 
 static node integer_value(const char *digits, unsigned base)
@@ -101,7 +101,8 @@ void lex_number(lexer *l)
     bool real = base == 10 && take_fraction(l, &digits);
     if (!digits.size || *l->next == '_' || digit_value(*l->next) < 10)
         raise_at(l->arena, at, "this number is malformed");
-    node value = real ? float_value(l->arena, digits.chars) : integer_value(digits.chars, base);
+    node value = real ? (node){.kind = NODE_FLOAT, .real = read_real(l->arena, digits.chars, NULL)}
+                      : integer_value(digits.chars, base);
     if (base == 10 && lower(*l->next) == 'j') {
         l->next++;
         value = (node){.kind = NODE_UNSUPPORTED, .text = "a complex number"};

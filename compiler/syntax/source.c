@@ -63,11 +63,6 @@ const source *load_source(tinct_arena *arena, const char *name, const char *text
     return loaded;
 }
 
-static bool continues_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
 /* Appends the text with control characters as spaces, and returns its width on a terminal. */
 static int append_visible(tinct_text *text, const char *start, const char *end)
 {
@@ -92,12 +87,12 @@ void append_located(tinct_text *text, position at, const char *message)
     const char *caret = at.source->text + at.offset;
     const char *start = caret;
     while (start > at.source->text && start[-1] != '\n' &&
-           (caret - start < QUOTED_BEFORE || continues_character(*start)))
+           (caret - start < QUOTED_BEFORE || !starts_character(*start)))
         start--;
     while (start < caret && (*start == ' ' || *start == '\t'))
         start++;
     const char *end = caret;
-    while (*end && *end != '\n' && (end - caret < QUOTED_AFTER || continues_character(*end)))
+    while (*end && *end != '\n' && (end - caret < QUOTED_AFTER || !starts_character(*end)))
         end++;
     tinct_appendf(text, "%s:%u: %s\n    ", at.source->name, at.line, message);
     int column = append_visible(text, start, caret);

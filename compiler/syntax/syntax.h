@@ -192,6 +192,15 @@ TINCT_PRINTF(3, 4)
 __attribute__((noreturn)) void raise_limit_at(tinct_arena *arena, position at, const char *format,
                                               ...);
 
+/* In UTF-8. */
+static inline bool starts_character(char byte)
+{
+    return (byte & 0xc0) != 0x80;
+}
+
+/* strtod, whichever locale the host has set. */
+double read_real(tinct_arena *arena, const char *chars, char **end);
+
 /* As written in source: "//", "not in". */
 const char *operator_spelling(operator_kind op);
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections.abc import MappingView
+from collections.abc import Collection, MappingView
 from types import GeneratorType, MethodType
 
 from tinct._errors import UnsupportedError, make_error
@@ -74,6 +74,8 @@ def attribute(base: Any, name: str) -> Any:
         return vars(base).get(name, NotImplemented)
     if name == "value" and isinstance(base, int | float | str):  # it was a member of an IntEnum, say
         return base
+    if name == "__iter__" and isinstance(base, Collection):
+        return lambda: list(base)
     if name.startswith("__") and isinstance(base, type) and callable(getattr(base, name, None)):
         special = getattr(type(base), name, None)
         return NotImplemented if special is None else special.__get__(base, type(base))

@@ -18,6 +18,7 @@ def test_threads_are_numbered_on_any_backend(tinct):
         @ti.kernel
         def run():
             ti.loop_config(block_dim=8)
+            ti.loop_config(parallelize=2)
             for i, j in ti.ndrange((-2, 3), (3, 12)):
                 x[i, j] = [ti.global_thread_idx(), ti.simt.block.thread_idx()]
     """

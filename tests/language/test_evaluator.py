@@ -222,3 +222,47 @@ def test_a_comprehension_has_one_scope(tinct):
         def run(): pass
     """
     assert tinct.output(source, "run") == ["[5, 5] [4, 5] [4, 5]"]
+
+
+def test_a_plain_function_updates_elements_atomically(tinct):
+    source = """
+        count = ti.field(ti.i32, 1)
+        sums = ti.Vector.field(2, ti.i32, ())
+
+        def note(i):
+            count[0] += 1
+            sums[None].y -= i % 2
+
+        @ti.kernel
+        def run():
+            for i in range(5000):
+                note(i)
+    """
+    tinct.check(source, "run", expect={"count": [5000], "sums": [0, -2500]})
+
+
+def test_a_dict_with_run_time_keys_can_only_be_listed(tinct):
+    source = """
+        @ti.kernel
+        def total(n: int) -> int:
+            table = {n * k: k for k in range(1, 4)}
+            return 100 * sum(table.keys()) + sum(table.values())
+
+        @ti.kernel
+        def look_up(n: int) -> int:
+            table = {n: 1}
+            return table.get(2, 0)
+
+        @ti.kernel
+        def compare(n: int):
+            print({"a": n} == {"a": 2}, {"a": n} != {"b": n}, {n: 1, 3: n})
+    """
+    assert tinct.output(source, "total(2)", "compare(2)") == ["1206", "1 1 {2: 1, 3: 2}"]
+    assert "module.py:4: two keys of a dict turned out to be equal" in tinct.error(source, "total(0)")
+    assert "two keys" in tinct.error(source, "compare(3)")
+    assert "can only be listed" in tinct.error(source, "look_up(2)")
+
+
+def test_a_wrong_shape_names_its_parameter(tinct):
+    source = "\n@ti.func\ndef f(p: ti.math.vec3): pass\n@ti.kernel\ndef run(): f(ti.Vector([1, 2]))"
+    assert "the parameter 'p' of f takes vector(3, f32), not vector(2, i32)" in tinct.error(source, "run")

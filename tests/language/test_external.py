@@ -120,6 +120,23 @@ def test_a_library_beside_the_config(on_host):
     assert on_host.output(source, "run(items)") == [str(sum(picked))]
 
 
+def test_an_ndarray_with_checks_off(on_host):
+    allow(on_host, allow_libraries=["libc.so.6"])
+    source = """
+        ti.init(check_out_of_bound=False)
+        letters = ti.ndarray(ti.u8, 9)
+        letters[0] = letters[1] = 65
+
+        @ti.external(library="libc.so.6")
+        def strlen(text: ti.types.ndarray(ti.u8)) -> ti.u64: ...
+
+        @ti.kernel
+        def run() -> int:
+            return strlen(letters)
+    """
+    assert on_host.output(source, "run") == ["2"]
+
+
 @pytest.mark.parametrize("form", ["ll", "bc"])
 def test_llvm_is_keyed_by_its_content(with_llvm, form):
     assembler = shutil.which("llvm-as-19") or shutil.which("llvm-as")

@@ -171,3 +171,17 @@ def test_the_example_sags_as_a_beam_does(tinct):
         pytest.skip("thousands of steps")
     drops = [float(tinct.output(source, "setup", "step:4000", "tip", options=["-D", f"SIDE={n}"])[0]) for n in (2, 4)]
     assert drops[0] < drops[1] and 0.8 * 0.0368 < drops[1] < 0.0368
+
+
+def test_indices_in_a_field_with_checks_off(tinct):
+    source = """
+        ti.init(check_out_of_bound=False)
+        corners = ti.Vector.field(3, ti.i32, 1)
+        corners[0] = [0, 1, 4]
+        mesh = ti.Mesh(corners)
+
+        @ti.kernel
+        def run() -> int:
+            return mesh.faces[0].verts[2].id
+    """
+    assert tinct.output(source, "run") == ["4"]

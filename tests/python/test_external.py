@@ -45,3 +45,18 @@ def test_an_array_must_have_no_gaps():
         clear(a[::2])
     clear(a[2:6])
     assert list(a) == [1, 1, 0, 0, 0, 1, 1, 1]
+
+
+def test_the_gradient_of_an_array_is_passed_and_not_the_array():
+    @ti.external(library="libc.so.6")
+    def explicit_bzero(a: ti.types.ndarray(ti.f32), size: ti.u64): ...
+
+    @ti.kernel
+    def clear(a: ti.types.ndarray()):
+        explicit_bzero(a.grad, 4)
+
+    a = ti.ndarray(ti.f32, 2, needs_grad=True)
+    a.fill(1)
+    a.grad.fill(2)
+    clear(a)
+    assert (list(a.to_numpy()), list(a.grad.to_numpy())) == ([1, 1], [0, 2])

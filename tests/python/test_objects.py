@@ -1,4 +1,8 @@
-"""Real functions, textures and meshes from Python."""
+"""Real functions, textures, meshes and Python's own collections."""
+
+import collections
+import enum
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -111,3 +115,17 @@ def test_blocks_compile_only_for_a_gpu():
     assert np.array_equal(a, np.arange(10) % 4)
     with pytest.raises(Exception, match="needs the feature blocks, which the backend cpu lacks"):
         reverse(a, True)
+
+
+def test_collections_are_listed_and_searched_as_python_does():
+    ordered, counts = collections.OrderedDict({1: 0, 0: 9}), collections.defaultdict(int, {5: 1})
+    sides, empty = enum.Enum("Side", {"LEFT": 3, "RIGHT": 4}), collections.deque()
+    half, shares = Fraction(1, 2), [Fraction(2, 4)]
+
+    @ti.kernel
+    def ask() -> ti.types.vector(5, int):
+        keys, total = sum([key for key in ordered]), sum([side.value for side in sides])
+        return [keys, total, ti.static(5 in counts), ti.static(not empty), ti.static(half in shares)]
+
+    assert list(ask()) == [1, 7, 1, 1, 1]
+    assert counts == {5: 1}
