@@ -41,18 +41,19 @@ tinct_kernel *kernel_in_capsule(PyObject *capsule)
     return owned ? owned->kernel : NULL;
 }
 
-static bool choose_kernel(kernel_object *self, session *owner)
+/* Whenever Python runs, a thread with another runtime may change the object's own choice. */
+static tinct_kernel *choose_kernel(kernel_object *self, session *owner)
 {
     if (self->session == owner)
-        return true;
+        return self->kernel;
     PyObject *capsule = PyObject_CallMethod(self->definition, "kernel_in", "O", owner);
     tinct_kernel *found = capsule ? kernel_in_capsule(capsule) : NULL;
     Py_XDECREF(capsule);
-    if (!found)
-        return false;
-    self->kernel = found;
-    Py_XSETREF(self->session, (session *)Py_NewRef(owner));
-    return true;
+    if (found) {
+        self->kernel = found;
+        Py_XSETREF(self->session, (session *)Py_NewRef(owner));
+    }
+    return found;
 }
 
 /* One argument for each parameter, from keywords and defaults. */
@@ -70,11 +71,12 @@ static PyObject *launch_in(session *owner, kernel_object *self, PyObject *const 
 {
     if (owner->work.arena)
         return PyObject_CallMethod(self->definition, "refuse_nesting", NULL);
-    if (!choose_kernel(self, owner))
+    tinct_kernel *chosen = choose_kernel(self, owner);
+    if (!chosen)
         return NULL;
-    const kernel_info *info = hosted_kernel_info(self->kernel);
+    const kernel_info *info = hosted_kernel_info(chosen);
     if (!keywords && count == info->parameter_count)
-        return launch_with(owner, self->kernel, self->definition, args);
+        return launch_with(owner, chosen, self->definition, args);
     PyObject *all = complete_arguments(self, args, count, keywords);
     if (all && (!PyTuple_Check(all) || PyTuple_GET_SIZE(all) != info->parameter_count)) {
         Py_DECREF(all);
@@ -82,7 +84,7 @@ static PyObject *launch_in(session *owner, kernel_object *self, PyObject *const 
                             info->name);
     }
     PyObject *result =
-        all ? launch_with(owner, self->kernel, self->definition, &PyTuple_GET_ITEM(all, 0)) : NULL;
+        all ? launch_with(owner, chosen, self->definition, &PyTuple_GET_ITEM(all, 0)) : NULL;
     Py_XDECREF(all);
     return result;
 }

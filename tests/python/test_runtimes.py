@@ -4,6 +4,7 @@ import gc
 import importlib.util
 import json
 import os
+import sys
 import threading
 import time
 
@@ -165,6 +166,30 @@ def test_threads_compile_and_launch_at_once():
     for thread in threads:
         thread.join()
     assert results == [True] * 200
+
+
+def test_a_launch_keeps_to_its_runtime_while_a_thread_uses_another():
+    @ti.kernel
+    def third(x: int = 1) -> ti.f64:
+        return x / 3
+
+    other, results = ti.Runtime("interp", default_fp=ti.f64), set()
+
+    def launch_there():
+        with other:
+            results.add(third())
+
+    def switch_threads(*_):
+        """Before each Python function that the launch calls."""
+        thread = threading.Thread(target=launch_there)
+        thread.start()
+        thread.join()
+
+    third()
+    sys.setprofile(switch_threads)
+    here = third()
+    sys.setprofile(None)
+    assert (here, results) == (float(np.float32(1 / 3)), {1 / 3})
 
 
 @pytest.fixture
