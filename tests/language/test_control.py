@@ -343,3 +343,18 @@ def test_stores_and_loads_keep_their_order(tinct, n):
     k = np.arange(n)
     expect = {"trace": 5 * np.indices((n, 4, 2))[1], "seen": [107] * n, "mark": 6 * (k % 3 > 0), "span": 2 * k}
     tinct.check(source, "run(1)", expect=expect, N=n)
+
+
+def test_a_sine_and_a_cosine_in_a_serial_loop(tinct):
+    """LLVM would make one call of the two, to a function that no kernel can reach."""
+    source = """
+    x = ti.field(ti.f64, 131)
+
+    @ti.kernel
+    def run():
+        ti.loop_config(serialize=True)
+        for i in x:
+            x[i] = 2 * ti.sin(x[i]) + ti.cos(x[i])
+    """
+    x = np.arange(131.0)
+    tinct.check(source, "run", given={"x": x}, expect={"x": 2 * np.sin(x) + np.cos(x)}, tolerance=1e-12)

@@ -16,15 +16,17 @@ static const char SERIAL_PASSES[] =
 enum { HUGE_TASK = 3000 };
 static const char HUGE_PASSES[] = "sroa,early-cse,dce";
 
+/* A large frame must not step over a guard page. And LLVM must not trade libm's functions for
+ * others that the loader lacks, such as sincos; its vectoriser heeds only the callee's mark. */
 static void mark_functions(LLVMModuleRef module)
 {
     for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
-        if (LLVMIsDeclaration(f))
-            continue;
-        /* A large frame must not step over a guard page; and the loader has only libm's own names.
-         */
-        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "probe-stack", "inline-asm");
-        llvm_add_attribute(f, LLVMAttributeFunctionIndex, "no-builtins", "");
+        if (!LLVMIsDeclaration(f)) {
+            llvm_add_attribute(f, LLVMAttributeFunctionIndex, "probe-stack", "inline-asm");
+            llvm_add_attribute(f, LLVMAttributeFunctionIndex, "no-builtins", "");
+        } else if (!LLVMGetIntrinsicID(f)) {
+            llvm_add_attribute(f, LLVMAttributeFunctionIndex, "nobuiltin", NULL);
+        }
     }
 }
 
