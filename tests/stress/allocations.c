@@ -48,10 +48,11 @@ static bool run(const trial *t)
     return refused;
 }
 
-/* The C library and LLVM keep a little from their first uses, but a leak comes every time. */
+/* The C library and LLVM keep a little from their first uses, and the heap wanders with the threads
+ * whose stacks are kept. That may grow it several times running, but a leak comes every time. */
 static bool run_without_leaks(const trial *t)
 {
-    enum { TRIES = 4 };
+    enum { TRIES = 16 };
     for (int k = 0; k < TRIES; k++) {
         resources before = resources_held();
         bool refused = run(t);
