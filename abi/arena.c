@@ -13,7 +13,7 @@
 #define TINCT_ARENA_BLOCK (1 << 20)
 #endif
 
-enum { LARGEST_BLOCK = TINCT_ARENA_BLOCK, SMALLEST_BLOCK = LARGEST_BLOCK / 128 };
+enum { LARGEST_BLOCK = TINCT_ARENA_BLOCK, SMALLEST_BLOCK = LARGEST_BLOCK / 512 };
 
 struct tinct_arena_block {
     struct tinct_arena_block *next;
@@ -89,10 +89,12 @@ void tinct_raise_no_memory(tinct_arena *arena)
     tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
 }
 
-/* Blocks grow with the arena, so that small jobs stay small and large ones rarely call malloc. */
+/* Blocks grow with the arena, so that a small one that is kept wastes little, and a large one
+ * rarely calls malloc. */
 static struct tinct_arena_block *add_block(tinct_arena *arena, size_t needed)
 {
-    size_t size = arena->size < LARGEST_BLOCK ? arena->size + SMALLEST_BLOCK : LARGEST_BLOCK;
+    size_t size = arena->size / 4 + SMALLEST_BLOCK;
+    size = size < LARGEST_BLOCK ? size : LARGEST_BLOCK;
     bool oversized = needed > size / 2;
     size = oversized ? needed : size;
     struct tinct_arena_block *block = malloc(sizeof *block + size);

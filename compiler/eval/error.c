@@ -141,9 +141,9 @@ tinct_status run_protected(evaluator *ev, void (*work)(evaluator *ev, void *data
 void run_lasting(evaluator *ev, void (*work)(evaluator *ev, void *data), void *data)
 {
     evaluator top = {.compiler = ev->compiler, .arena = &ev->compiler->arena, .at = ev->at};
-    tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
-    if (run_protected(&top, work, data, error) != TINCT_OK)
-        tinct_raise(ev->arena, error->status, "%s", error->message);
+    tinct_error error;
+    if (run_protected(&top, work, data, &error) != TINCT_OK)
+        tinct_raise(ev->arena, error.status, "%s", error.message);
 }
 
 typedef struct parsing {
