@@ -66,7 +66,7 @@ double read_real(tinct_arena *arena, const char *chars, char **end)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
-        tinct_raise(arena, TINCT_ERROR_MEMORY, "out of host memory");
+        tinct_raise_no_memory(arena);
     double real = strtod_l(chars, end, plain);
     freelocale(plain);
     return real;

@@ -51,7 +51,7 @@ static value access(model *m, const tinct_inst *inst)
     value *cell = &m->values[inst->args[0]];
     if (m->code[inst->args[0]].op != TINCT_OP_VAR) {
         uint64_t offset = m->values[inst->args[1]].bits;
-        if (cell->cells == m->frame.cells)
+        if (m->code[inst->args[0]].op == TINCT_OP_FRAME)
             offset *= sizeof(int32_t); /* a cell for each byte */
         assert_in_range(offset / sizeof(int32_t), 0, cell->count - 1);
         cell = &cell->cells[offset / sizeof(int32_t)];
