@@ -359,6 +359,7 @@ typedef enum error_kind {
     ERROR_INDEX,
     ERROR_KEY,
     ERROR_VALUE,
+    ERROR_DIVISION,
     ERROR_ATTRIBUTE,
     ERROR_ASSERTION,
     ERROR_RUNTIME,

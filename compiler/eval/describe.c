@@ -107,6 +107,23 @@ static void append_shortest(tinct_text *text, double real)
     }
 }
 
+/* As "%g" does, but so that it cannot be taken for an integer. */
+static void append_significant(tinct_text *text, double real, int digits)
+{
+    tinct_appendf(text, "%.*g", digits, real);
+    if (!isfinite(real) || strpbrk(text->chars, ".e"))
+        return;
+    if (text->size < (size_t)digits) {
+        tinct_append(text, ".0", 2);
+        return;
+    }
+    int needed = digits;
+    while (needed > 1 && text->chars[needed - 1] == '0')
+        needed--;
+    text->size = 0;
+    tinct_appendf(text, "%.*e", needed - 1, real);
+}
+
 static void append_real(tinct_text *text, double real, const format_spec *spec)
 {
     int precision = spec->precision;
@@ -116,8 +133,10 @@ static void append_real(tinct_text *text, double real, const format_spec *spec)
     case 'a': tinct_appendf(text, "%.*a", precision, real); break;
     case '%': tinct_appendf(text, "%.*f%%", precision, real * 100); break;
     default:
-        if (spec->conversion || precision >= 0)
+        if (spec->conversion)
             tinct_appendf(text, "%.*g", precision, real);
+        else if (precision >= 0)
+            append_significant(text, real, precision ? precision : 1);
         else
             append_shortest(text, real);
     }

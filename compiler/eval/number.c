@@ -73,7 +73,7 @@ static big raise_to(evaluator *ev, big base, big exponent)
 static big integer_binary(evaluator *ev, operator_kind op, big a, big b)
 {
     if ((op == OPERATOR_FLOORDIV || op == OPERATOR_MOD) && b == 0)
-        fail_with(ev, ERROR_VALUE, "integer division by zero");
+        fail_with(ev, ERROR_DIVISION, "integer division by zero");
     if ((op == OPERATOR_SHL || op == OPERATOR_SHR) && b < 0)
         fail_with(ev, ERROR_VALUE, "a shift count is negative");
     switch (op) {
@@ -95,7 +95,7 @@ static double real_binary(evaluator *ev, operator_kind op, double a, double b)
 {
     /* A kernel's constants divide as its variables would, and so do a host's vectors. */
     if (op >= OPERATOR_DIV && op <= OPERATOR_MOD && b == 0 && !ev->draft && !ev->compiler->host)
-        fail_with(ev, ERROR_VALUE, "division by zero");
+        fail_with(ev, ERROR_DIVISION, "division by zero");
     double rest = op == OPERATOR_FLOORDIV || op == OPERATOR_MOD ? fmod(a, b) : 0;
     rest += rest != 0 && (rest < 0) != (b < 0) ? b : 0;
     switch (op) {

@@ -250,12 +250,35 @@ static value isinstance(evaluator *ev, const builtin_call *call)
     return make_bool(is_instance(ev, call->args[0], call->args[1]));
 }
 
+typedef struct inquiry {
+    value object, name, answer;
+} inquiry;
+
+static void ask(evaluator *ev, void *data)
+{
+    inquiry *job = data;
+    job->answer = call_special(ev, job->object, "__getattr__", &job->name, 1);
+}
+
+/* What an object's __getattr__ gives; absent if it has none, or that raises AttributeError. */
+static value ask_if_it_has(evaluator *ev, value object, const char *name)
+{
+    inquiry job = {object, make_string(name), ABSENT};
+    tinct_error *error = TINCT_NEW(ev->arena, tinct_error, 1);
+    if (run_protected(ev, ask, &job, error) &&
+        (error->status != TINCT_ERROR_COMPILE || ev->compiler->diagnostic.kind != ERROR_ATTRIBUTE))
+        tinct_raise(ev->arena, error->status, "%s", error->message);
+    return job.answer;
+}
+
 static value getattr(evaluator *ev, const builtin_call *call)
 {
     const char *name = need_string(ev, call->args[1], "a name");
     if (!call->args[2].kind && !call->variant)
         return get_attribute(ev, call->args[0], name);
     value found = find_attribute(ev, call->args[0], name);
+    if (!found.kind && call->args[0].kind == VALUE_OBJECT)
+        found = ask_if_it_has(ev, call->args[0], name);
     return call->variant ? make_bool(found.kind) : found.kind ? found : call->args[2];
 }
 
@@ -324,6 +347,6 @@ const builtin python_builtins[] = {
     {"SyntaxError", "*", exception, ERROR_SYNTAX},
     {"TypeError", "*", exception, ERROR_TYPE},
     {"ValueError", "*", exception, ERROR_VALUE},
-    {"ZeroDivisionError", "*", exception, ERROR_VALUE},
+    {"ZeroDivisionError", "*", exception, ERROR_DIVISION},
     {0},
 };

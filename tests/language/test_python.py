@@ -45,6 +45,26 @@ PROGRAMS = {
         print(2**70 + 1, -(10**25), f"{2**70:30}|{2**70:.3e}|{255:#06x}|{-5:#07b}|{'größe':>7}|{'größe':.3}|")
         print("%5.2s|" % "abc")
     """,
+    "significant digits": """
+        print([f"{x:.3}" for x in (3.0, 0.0, 12.0, 100.0, 120.4, 999.9, 0.5, 1e-7, 1e20)], f"{2.0:.0}|{-3.0:6.2}")
+    """,
+    "kinds of exception": """
+        for attempt in (lambda: 1 // 0, lambda: 1.5 / 0, lambda: int("x")):
+            try:
+                attempt()
+            except ZeroDivisionError:
+                print("zero")
+            except ValueError:
+                print("value")
+    """,
+    "attributes on demand": """
+        class Lazy:
+            def __getattr__(self, name):
+                if name == "known":
+                    return 7
+                raise AttributeError(name)
+        print(hasattr(Lazy(), "known"), hasattr(Lazy(), "other"), getattr(Lazy(), "known", 0), getattr(Lazy(), "x", 1))
+    """,
     "walrus": """
         last = 0
         print([last := 2 * k for k in range(3)], last)
