@@ -280,7 +280,6 @@ static void cut_into_stages(planner *p)
         if (by_lane ? !runs_in_lockstep(p, at) : tinct_ops[inst->op].effect < TINCT_EFFECT_OPENS) {
             is_unit[at] = true;
             schedule(p, at, next);
-
             continue;
         }
         sink(p, at, is_unit, last_uses);

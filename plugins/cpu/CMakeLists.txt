@@ -11,7 +11,7 @@ if(NOT TINCT_LLVM_FOUND AND NOT TINCT_LOAD_ONLY)
     return()
 endif()
 
-tinct_add_plugin(cpu copies.c launch.c loops.c object.c pace.c plugin.c program.c symbols.c
+tinct_add_plugin(cpu copies.c launch.c loops.c object.c pace.c plugin.c program.c sharing.c symbols.c
     threads.c transfers.c processor/${architecture}.c)
 target_link_libraries(tinct-cpu PRIVATE Tinct::cache Tinct::runtime)
 if(TINCT_LOAD_ONLY)

@@ -94,6 +94,8 @@ void take_seat(seat *self);
 /* loops.c */
 tinct_status run_parallel(tinct_device *device, task *loop);
 
+/* sharing.c */
+
 /* Calls `work` for pieces of at most `grain` that cover 0 to `total`, until it returns false. */
 typedef bool piece_function(void *data, seat *self, uint64_t first, uint64_t count);
 void share_out(tinct_device *device, uint32_t seats, uint64_t total, uint64_t grain,
@@ -104,7 +106,10 @@ static inline uint64_t aligned_size(uint64_t size)
     return (size + TINCT_BUFFER_ALIGNMENT - 1) / TINCT_BUFFER_ALIGNMENT * TINCT_BUFFER_ALIGNMENT;
 }
 
-bool reserve_space(space *room, uint64_t size);
+static inline uint64_t least(uint64_t x, uint64_t y)
+{
+    return x < y ? x : y;
+}
 
 /* transfers.c: slots of the executor table. */
 __typeof__(tinct_host_write) write_bytes;

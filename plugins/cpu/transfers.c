@@ -24,8 +24,7 @@ static bool move_pieces(void *job, seat *self, uint64_t first, uint64_t count)
 
 static tinct_status move(tinct_device *device, transfer job, uint64_t size)
 {
-    uint64_t seats =
-        size / SEAT_BYTES < device->seat_count ? size / SEAT_BYTES : device->seat_count;
+    uint64_t seats = least(size / SEAT_BYTES, device->seat_count);
     bool overlaps = !job.width && job.to < job.from + size && job.from < job.to + size;
     uint64_t pieces = seats > 1 && !overlaps ? size / PIECE_BYTES : 0;
     if (pieces)
