@@ -33,9 +33,11 @@ value describe_level(evaluator *ev, const layout_node *of)
     value children = make_group(ev, VALUE_LIST, NULL, 0);
     for (uint32_t k = 0; k < of->pool_count; k++)
         append_item(ev, pools, describe_pool(ev, of, k));
-    for (uint32_t k = 0; k < of->children.count; k++)
-        if (of->children.items[k].node)
-            append_item(ev, children, node_value(of->children.items[k].node));
+    for (uint32_t k = 0; k < of->children.count; k++) {
+        const layout_node *child = of->children.items[k].node;
+        if (child && child->kind != LAYOUT_BITPACKED) /* which stands for its parent */
+            append_item(ev, children, node_value(child));
+    }
     int64_t shape[TINCT_IR_MAX_AXES];
     set_attribute(ev, level, "node", node_value(of));
     set_attribute(ev, level, "pools", pools);

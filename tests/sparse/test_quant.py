@@ -160,3 +160,18 @@ def test_words_in_masked_cells_and_in_lists(tinct):
         items.append(17)
     """
     tinct.check(source, "run", expect={"x": [0, 0, 7, 0], "y": [0, 0, 4, 0], "items": [-15, 0, 0]})
+
+
+@pytest.mark.parametrize("layout", ["pointer(ti.i, 4)", "hash(ti.i, 2).dense(ti.i, 2)", "dynamic(ti.i, 4, 2)"])
+def test_blocks_of_words_are_deactivated(tinct, layout):
+    source = f"""
+    x, kept = ti.field(ti.types.quant.int(5)), ti.field(ti.types.quant.int(5))
+    for field, node in (x, ti.root.{layout}), (kept, ti.root.dense(ti.i, 2)):
+        pack = ti.BitpackedFields(8)
+        pack.place(field)
+        node.place(pack)
+    x[2] = kept[1] = 3
+    ti.root.deactivate_all()
+    x[3] = 4
+    """
+    tinct.check(source, expect={"x": [0, 0, 0, 4], "kept": [0, 3]})
