@@ -29,13 +29,22 @@ static void scan(evaluator *ev, active_loop *in)
     }
 }
 
+/* Whether a loop that is still open began between these two. */
+static bool has_open_loop(evaluator *ev, const active_loop *in, tinct_ref after, tinct_ref before)
+{
+    for (uint32_t k = 0; k < in->open.count; k++) {
+        tinct_ref opener = in->open.items[k];
+        if (after < opener && opener < before && inst_at(ev, opener)->op != TINCT_OP_IF)
+            return true;
+    }
+    return false;
+}
+
 /* In a loop that it was declared outside of, a variable may yet be assigned further down. */
 static bool has_first_value(evaluator *ev, const active_loop *in, tinct_ref variable)
 {
-    for (uint32_t k = 0; k < in->open.count; k++)
-        if (in->open.items[k] > variable && inst_at(ev, in->open.items[k])->op != TINCT_OP_IF)
-            return false;
     return variable > in->start && !in->has_locals &&
+           !has_open_loop(ev, in, variable, next_ref(ev)) &&
            !table_find(ev, &in->assigned, make_integer(variable));
 }
 
@@ -85,8 +94,5 @@ bool follow_index(evaluator *ev, active_loop *in, value index, uint32_t axis, in
 bool may_come_back_to(evaluator *ev, active_loop *in, tinct_ref earlier)
 {
     scan(ev, in);
-    for (uint32_t k = 0; k < in->open.count; k++)
-        if (in->open.items[k] < earlier && inst_at(ev, in->open.items[k])->op != TINCT_OP_IF)
-            return true;
-    return false;
+    return has_open_loop(ev, in, in->start, earlier);
 }

@@ -146,7 +146,6 @@ value access_packed(evaluator *ev, const cursor *state, const placement *bits, t
         value word = changed_word(ev, &job, emit_bits(ev, of->word, 0));
         return emit_access(ev, access, address, &word);
     }
-
     value old = replace_word(ev, &job, address);
     job.recent->end = next_ref(ev);
     return CALL_CODEC(ev, "decode", job.spec, old);

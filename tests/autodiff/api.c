@@ -33,6 +33,14 @@ enum { N = 5 };
 
 static const double VALUES[N] = {1, 2, 3, 4, 5};
 
+typedef struct fixture {
+    tinct_runtime *runtime;
+    tinct_module *module;
+} fixture;
+
+#define RUNTIME (((fixture *)*state)->runtime)
+#define LOADED (((fixture *)*state)->module)
+
 static int open_module(void **state)
 {
     open_runtime(state);
@@ -45,22 +53,18 @@ static int open_module(void **state)
         remove("gradients.bundle");
     }
     OK(tinct_array_write(field(module, "x"), VALUES, sizeof VALUES));
-    void **both = calloc(2, sizeof *both);
-    both[0] = runtime;
-    both[1] = module;
-    *state = (void *)both;
+    fixture *both = test_malloc(sizeof *both);
+    *both = (fixture){runtime, module};
+    *state = both;
     return 0;
 }
 
 static int close_module(void **state)
 {
-    tinct_runtime_destroy(*(void **)*state);
-    free(*state);
+    tinct_runtime_destroy(RUNTIME);
+    test_free(*state);
     return 0;
 }
-
-#define RUNTIME ((tinct_runtime *)((void **)*state)[0])
-#define LOADED ((tinct_module *)((void **)*state)[1])
 
 static void expect(tinct_array *array, tinct_derivative which, const double *wanted, size_t count)
 {

@@ -4,7 +4,7 @@
 int standin_thread(void);
 int standin_block(void);
 int standin_shuffle(int value, int lane);
-void standin_barrier(void);
+void standin_barrier(int may_end);
 void *standin_shared(void);
 
 #define HELPER static
@@ -38,7 +38,7 @@ static inline float shuffle_float(float value, int distance)
     for (type old = *(volatile type *)(cell), next;                                                \
          next = (updated), !__atomic_compare_exchange(cell, &old, &next, 0, 0, 0);)
 
-#define __syncthreads standin_barrier
+#define __syncthreads() standin_barrier(0)
 #define __float_as_int(x) ((word){.real = (x)}.integer)
 #define __shfl_xor_sync(mask, x, distance)                                                         \
     _Generic(x, int: shuffle_int, float: shuffle_float)(x, distance)

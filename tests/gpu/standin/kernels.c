@@ -74,17 +74,6 @@ static void *shared_memory(void)
     return here.shared;
 }
 
-static uint32_t shuffle(uint32_t value, uint32_t lane)
-{
-    fibre *self = &here.fibres[here.thread];
-    REQUIRE(lane < here.grid->function->warp, "there is no lane %u", lane);
-    self->state = SHUFFLING;
-    self->offered = value;
-    self->lane = lane;
-    switch_fibre(&self->context, &here.scheduler);
-    return (uint32_t)self->received;
-}
-
 static uint64_t meet_lanes(state how, uint32_t mask, uint32_t value, uint32_t lane)
 {
     fibre *self = &here.fibres[here.thread];
@@ -96,6 +85,11 @@ static uint64_t meet_lanes(state how, uint32_t mask, uint32_t value, uint32_t la
     self->lane = lane;
     switch_fibre(&self->context, &here.scheduler);
     return self->received;
+}
+
+static uint32_t shuffle(uint32_t value, uint32_t lane)
+{
+    return (uint32_t)meet_lanes(SHUFFLING, UINT32_MAX, value, lane);
 }
 
 static uint32_t exchange(uint32_t mask, uint32_t value, uint32_t lane)

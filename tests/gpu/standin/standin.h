@@ -26,7 +26,7 @@ typedef struct controls {
     int refusals_from;    /* allocations fail from this one on; counts down to 1; 0 for never */
     bool lost;
     int live; /* things made and not destroyed */
-    int calls, waits, allocations, launches, peer_copies;
+    int calls, allocations, launches, peer_copies;
     size_t stack_limit;
 } controls;
 

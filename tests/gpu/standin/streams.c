@@ -149,7 +149,6 @@ outcome follow_event(thing *event, thing *stream)
 
 outcome wait_for_stream(thing *stream)
 {
-    standin_controls.waits++;
     run_until(stream, stream->queued);
     return DONE;
 }

@@ -46,8 +46,8 @@ typedef struct gpu_target {
     void (*mark_kernel)(llvm_unit *unit, LLVMValueRef kernel, uint32_t block);
 
     /* Optional, where the code and not the driver sets the size of the stack: text that defines
-     * void @tinct.stack(), with a frame of that many bytes. Kernels that recurse seem to call it.
-     */
+     * void @tinct.stack(), with a frame of that many bytes. Kernels that recurse have a call
+     * of it that never runs. */
     const char *(*reserve_stack)(llvm_unit *unit, uint32_t bytes);
 
     /* Optional: last changes to the linked module, before it is optimised. */
