@@ -117,18 +117,16 @@ static const char *explain(const build *b, os_ending ending)
     return os_exists(b->output) ? NULL : "wrote no output";
 }
 
-/* Runs a command on what the last one wrote. `extra` is a further argument, or NULL. */
-static void run(build *b, const char *const *command, const char *extra, const char *output)
+/* Gives why the command failed, with what it said; or NULL. `extras` are further arguments. */
+static const char *attempt(build *b, const char *const *command, const char *const *extras)
 {
-    b->input = b->output;
-    b->output = tinct_format(b->arena, "%s/%s", b->folder, output);
     TINCT_LIST(const char *) arguments = {0};
     do
         TINCT_PUSH(b->arena, arguments, substitute(b, *command));
     while (*++command);
-    if (extra)
-        TINCT_PUSH(b->arena, arguments, substitute(b, extra));
-    TINCT_PUSH(b->arena, arguments, NULL);
+    do
+        TINCT_PUSH(b->arena, arguments, *extras);
+    while (*extras++);
 
     const char *name = arguments.items[0];
     tinct_text said = {.arena = b->arena};
@@ -141,10 +139,22 @@ static void run(build *b, const char *const *command, const char *extra, const c
             "cannot run the C compiler \"%s\": %s; the cc setting \"compiler\" names another", name,
             strerror(failure));
     const char *cause = explain(b, ending);
-    if (!cause)
-        return;
-    tinct_raise(b->arena, TINCT_ERROR_COMPILE, "the C compiler \"%s\" %s%s%s", name, cause,
-                said.size ? ":\n" : "", said.size ? said.chars : "");
+    return cause ? tinct_format(b->arena, "the C compiler \"%s\" %s%s%s", name, cause,
+                                said.size ? ":\n" : "", said.size ? said.chars : "")
+                 : NULL;
+}
+
+/* Runs a command on what the last one wrote. `extra` is a further argument, or NULL. A vectoriser
+ * now and then crashes on valid C, as GCC 12's does on a masked maximum of bytes. */
+static void run(build *b, const char *const *command, const char *extra, const char *output)
+{
+    b->input = b->output;
+    b->output = tinct_format(b->arena, "%s/%s", b->folder, output);
+    const char *trouble = attempt(b, command, (const char *[]){extra, NULL});
+    if (trouble && strstr(trouble, "bug report"))
+        trouble = attempt(b, command, (const char *[]){"-O1", extra, NULL});
+    if (trouble)
+        tinct_raise(b->arena, TINCT_ERROR_COMPILE, "%s", trouble);
 }
 
 static void build_in_folder(void *data)
