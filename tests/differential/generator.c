@@ -308,6 +308,8 @@ static void write_kernel(author *a)
            "y: ti.types.ndarray()):\n    shared = result[None]\n");
     if (w->has_features)
         SAY(w, "    ti.loop_config(block_dim=%d)\n", 1 + below(w, 100));
+    else if (one_in(w, 8))
+        SAY(w, "    ti.loop_config(serialize=True)\n");
     write_header(w);
     for (int k = 0; k < 2; k++) {
         begin_line(w, 2);
