@@ -9,6 +9,9 @@
 #include "team.h"
 
 #include <stdlib.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 /* What is assumed of a stack that is not the thread's own, such as a fibre's. */
 enum { UNKNOWN_STACK = 64 << 10 };
@@ -64,6 +67,11 @@ static void *lead(void *data)
         take_job(self);
         os_semaphore_post(&self->ended);
     }
+#ifdef _OPENMP
+    /* This waits for the helpers to end. Left to themselves they would do so later, and load a
+     * library on the way; a fork at that moment gives a child in which dlopen aborts. */
+    omp_pause_resource_all(omp_pause_soft);
+#endif
     return NULL;
 }
 
