@@ -9,9 +9,6 @@
 #include "team.h"
 
 #include <stdlib.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 /* What is assumed of a stack that is not the thread's own, such as a fibre's. */
 enum { UNKNOWN_STACK = 64 << 10 };
@@ -31,6 +28,10 @@ static void take_job(team *self)
 }
 
 #ifdef _OPENMP
+/* As OpenMP 5.0 has them. Clang's tools cannot read GCC's omp.h. */
+typedef enum omp_pause_resource_t { omp_pause_soft = 1 } omp_pause_resource_t;
+int omp_pause_resource_all(omp_pause_resource_t kind);
+
 static void *stand_by(void *dismissed)
 {
     os_semaphore_take(dismissed);
