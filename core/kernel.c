@@ -183,6 +183,7 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
     if (!status)
         status = program_acquire(module->runtime, &job.source, self->info.name, &job.made->program);
     if (!status) {
+        module->specialisations++;
         record_kernel(self, job.made);
         profile_kernel(self, job.made, &scratch, &job.source);
     }

@@ -81,9 +81,11 @@ static tinct_status run_top_level(loading *job, const char *source, size_t size)
     if (!self->compiler)
         return report_no_memory();
     tinct_error error;
+    self->is_loading = true;
     tinct_status status =
         compiler_load(self->compiler, job->path, source, size, job->overrides.items,
                       job->overrides.count, &job->contents, &error);
+    self->is_loading = false;
     return compiler_result(self, status, &error);
 }
 

@@ -82,13 +82,14 @@ struct tinct_module {
     TINCT_LIST(tinct_array *) fields;   /* also the members of structs */
     map kernels_by_source, fields_by_planes;
     TINCT_LIST(tree) trees;
-    TINCT_LIST(uint32_t)
-    live_trees; /* their numbers, as a host may make and drop fields without end */
+    TINCT_LIST(uint32_t) live_trees;       /* by number: a host may drop fields without end */
     TINCT_LIST(const data_type *) tensors; /* one of each, so that pointers can be compared */
     uint64_t counter;                      /* of the launches that drew random numbers */
     draw *draws;                           /* the latest of those, by their counters */
 
     uint32_t recorded_fields; /* how many of them the trace has */
+    uint32_t specialisations; /* how many its kernels have had */
+    bool is_loading;          /* its top level is running */
     bool hosted;              /* its code is the host's own, and may use any library */
     bool bundle;              /* its compiler has no source, and only reads arguments */
 

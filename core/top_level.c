@@ -5,7 +5,7 @@
 
 #include "core.h"
 
-enum { MAX_SOURCE_BYTES = 64 << 20 };
+enum { MAX_SOURCE_BYTES = 64 << 20, MAX_SPECIALISATIONS = 2000 };
 
 typedef struct source_reading {
     tinct_arena arena;
@@ -131,6 +131,10 @@ static tinct_status on_launch(void *user, const kernel_variant *variant, const v
     tinct_runtime *runtime = job.module->runtime;
     if (runtime->options.compile_only && !result)
         return TINCT_OK;
+    if (job.module->is_loading && job.module->specialisations > MAX_SPECIALISATIONS)
+        return tinct_fail(error, TINCT_ERROR_LIMIT,
+                          "the top level compiles more than the limit of %d kernels",
+                          MAX_SPECIALISATIONS);
     if (attempt(&job.module->arena, find_kernel, &job))
         return recall_error(error);
     tinct_kernel *kernel = job.kernel;

@@ -111,6 +111,7 @@ PAST_A_LIMIT = {
     "unrolling": in_kernel("for k in ti.static(range(10**9)): x[i, j] += k"),
     "inlining": in_kernel("x[i, j] = f(i)") + "@ti.func\ndef f(k):\n    return f(k + 1)",
     "recursion": "\ndef f(k):\n    return f(k + 1)\nf(0)",
+    "instances": "\n@ti.kernel\ndef k(n: ti.template()): pass\nfor n in range(10**9): k(n)",
     "size": "\n" + "#" * (5 << 20),
     "scalars": "\nm = ti.Matrix.field(1000, 1000, ti.f32, shape=1)",
     "structs": "\ns = ti.f32\nfor k in range(100): s = ti.types.struct(inner=s)",
