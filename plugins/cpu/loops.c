@@ -76,7 +76,7 @@ static uint32_t count_seats(const tinct_device *device, const task_header *heade
 
 static uint64_t choose_grain(const task_header *header, uint64_t steps, uint32_t seats)
 {
-    if (seats == 1)
+    if (seats <= 1)
         return MAX_CALL_STEPS;
     uint64_t even = steps / ((uint64_t)seats * PIECES_PER_SEAT);
     uint64_t cheapest = least(PIECE_COST / header->step_cost, steps / seats);

@@ -88,14 +88,15 @@ static LLVMValueRef tile_entry(const lowering *l, LLVMValueRef tile, LLVMValueRe
 /* Fills the tile unless a row would run past the buffer's end, and says whether it did. */
 static void refill(lowering *l, const address *where, LLVMValueRef tile, LLVMValueRef is_filled)
 {
+    uint32_t rounds = tile_rounds(where);
     LLVMValueRef offsets = row_offsets(l, where, 0);
-    LLVMValueRef fits = rows_fit(l, where, offsets, tile_rounds(where));
+    LLVMValueRef fits = rows_fit(l, where, offsets, rounds);
     LLVMBuildStore(l->b, fits, is_filled);
     LLVMBasicBlockRef done = new_block(l, "refilled");
     leave_if(l, LLVMBuildNot(l->b, fits, ""), done, true);
     LLVMValueRef vectors[MAX_ROW];
-    load_transposed(l, where, offsets, tile_rounds(where), vectors);
-    for (uint32_t k = 0; k < tile_rounds(where); k++)
+    load_transposed(l, where, offsets, rounds, vectors);
+    for (uint32_t k = 0; k < rounds; k++)
         with_tag(l, LLVMBuildStore(l->b, vectors[k], tile_entry(l, tile, integer(l->i32, k))),
                  TAG_TILE);
     enter_block(l, done);
