@@ -81,11 +81,6 @@ static const char *extreme(emitter *e, tinct_ref value, bool highest)
                         extreme(e, inst->args[1], highest != (inst->op == TINCT_OP_SUB)));
 }
 
-static int64_t stride_of(const facts *known, tinct_ref value)
-{
-    return value == TINCT_NO_REF ? 0 : known->of[value].stride;
-}
-
 static void emit_interior_bounds(emitter *e, const rows *r)
 {
     const facts *known = r->inner.known;
@@ -96,7 +91,7 @@ static void emit_interior_bounds(emitter *e, const rows *r)
         lines[k] = tinct_format(
             e->arena, "tk_require(&inner, %s * %" PRId64 " - %s - (%" PRId64 "), %" PRId64 ");",
             extreme(e, c->large, false), c->times, extreme(e, c->small, true), c->gap,
-            c->times * stride_of(known, c->large) - stride_of(known, c->small));
+            slope_of(known, c));
     }
     spread_needs(&e->code);
     open_block(e, "{");

@@ -51,6 +51,13 @@ static void add(analysis *a, tinct_ref small, int64_t gap, int64_t times, tinct_
     TINCT_PUSH(a->arena, a->known->constraints, (constraint){small, large, gap, times});
 }
 
+int64_t slope_of(const facts *known, const constraint *c)
+{
+    int64_t large = c->large == TINCT_NO_REF ? 0 : known->of[c->large].stride;
+    int64_t small = c->small == TINCT_NO_REF ? 0 : known->of[c->small].stride;
+    return c->times * large - small;
+}
+
 void pin(analysis *a, tinct_ref value)
 {
     if (value == TINCT_NO_REF || a->pinned[value])

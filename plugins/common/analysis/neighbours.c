@@ -29,13 +29,19 @@ static bool is_gather(const facts *known, tinct_ref at)
                           : offset->shape == SHAPE_VARYING;
 }
 
+static bool was_written(const neighbourhood *n, uint32_t tag)
+{
+    for (uint32_t k = 0; k < n->written_count; k++)
+        if (n->written[k] == tag)
+            return true;
+    return false;
+}
+
 static bool is_alike(const neighbourhood *n, const tinct_inst *load)
 {
     const tinct_inst *first = &n->body[n->first];
-    for (uint32_t k = 0; k < n->written_count; k++)
-        if (n->written[k] == load->tag)
-            return false;
-    return n->body[load->args[0]].index == n->body[first->args[0]].index &&
+    return !was_written(n, load->tag) &&
+           n->body[load->args[0]].index == n->body[first->args[0]].index &&
            tinct_type_size(load->type) == tinct_type_size(first->type);
 }
 
@@ -64,11 +70,8 @@ static bool can_cross(neighbourhood *n, const tinct_inst *inst)
     if (inst->op == TINCT_OP_LOOP || inst->op == TINCT_OP_FOR || inst->op == TINCT_OP_CALL ||
         inst->order > TINCT_ORDER_RELAXED)
         return false;
-    if (!tinct_op_is_access(inst->op) || inst->op == TINCT_OP_LOAD)
+    if (!tinct_op_is_access(inst->op) || inst->op == TINCT_OP_LOAD || was_written(n, inst->tag))
         return true;
-    for (uint32_t k = 0; k < n->written_count; k++)
-        if (n->written[k] == inst->tag)
-            return true;
     if (n->written_count == MAX_WRITTEN)
         return false;
     n->written[n->written_count++] = inst->tag;

@@ -75,8 +75,9 @@ static void generate(llvm_unit *unit, tinct_text *out)
     const tinct_ir *ir = unit->ir;
     generator g = {&processors[settings->level], .fixed_lanes = settings->lanes};
     lower_target target = cpu_target(g.cpu);
+    bool huge = is_huge(ir);
     llvm_set_target(unit, g.cpu->triple, g.cpu->name, g.cpu->features,
-                    is_huge(ir) ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
+                    huge ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
     /* Unoptimised Arm code would otherwise take a selector that is new to vectors. */
     LLVMSetTargetMachineGlobalISel(unit->machine, false);
 
@@ -84,7 +85,7 @@ static void generate(llvm_unit *unit, tinct_text *out)
     task_header *tasks = TINCT_NEW(unit->arena, task_header, ir->tasks.count);
     for (uint32_t k = 0; k < ir->tasks.count; k++)
         generate_task(l, &g, k, &tasks[k]);
-    optimise(unit, tasks);
+    optimise(unit, tasks, huge);
 
     if (!unit->job->format) {
         code_header header = {CODE_MAGIC,           settings->level, ir->frame_size,

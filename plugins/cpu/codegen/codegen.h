@@ -67,7 +67,7 @@ block_plan plan_blocks(tinct_arena *arena, const facts *known);
 
 /* Whether some task is so long that LLVM must be asked for as little as possible. */
 bool is_huge(const tinct_ir *ir);
-void optimise(llvm_unit *unit, const task_header *headers);
+void optimise(llvm_unit *unit, const task_header *headers, bool huge);
 
 /* constants.c */
 void move_constants_out(llvm_unit *unit);

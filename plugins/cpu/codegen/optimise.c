@@ -55,15 +55,13 @@ static bool has_scalar_loop(const tinct_ir *ir, const task_header *headers)
     return false;
 }
 
-void optimise(llvm_unit *unit, const task_header *headers)
+void optimise(llvm_unit *unit, const task_header *headers, bool huge)
 {
     const tinct_ir *ir = unit->ir;
-    const char *passes = is_huge(ir)                    ? HUGE_PASSES
-                         : has_scalar_loop(ir, headers) ? SERIAL_PASSES
-                                                        : PASSES;
+    const char *passes = huge ? HUGE_PASSES : has_scalar_loop(ir, headers) ? SERIAL_PASSES : PASSES;
     mark_functions(unit->module);
     llvm_optimise(unit, tinct_format(unit->arena, "%sfunction(%s)",
                                      ir->functions.count ? "always-inline," : "", passes));
-    if (is_huge(ir))
+    if (huge)
         move_constants_out(unit);
 }

@@ -139,15 +139,10 @@ static LLVMValueRef extreme(lowering *l, row *r, tinct_ref value, bool highest)
     }
 }
 
-static int64_t stride_of(const lowering *l, tinct_ref value)
-{
-    return value == TINCT_NO_REF ? 0 : l->known->of[value].stride;
-}
-
 /* At position t the constraint holds if slack + slope * t >= 0. */
 static void narrow_interior(lowering *l, row *r, const constraint *c)
 {
-    int64_t slope = c->times * stride_of(l, c->large) - stride_of(l, c->small);
+    int64_t slope = slope_of(l->known, c);
     LLVMValueRef slack =
         LLVMBuildMul(l->b, extreme(l, r, c->large, false), number(l, c->times), "");
     slack = LLVMBuildSub(

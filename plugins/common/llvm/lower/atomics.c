@@ -193,34 +193,43 @@ static LLVMValueRef draw_together(lowering *l, const address *where)
     return LLVMBuildAdd(l->b, splat(l, old), LLVMBuildSub(l->b, sums, own, ""), "");
 }
 
-/* Applies an update whose result nobody reads. `total` is NULL, or all lanes' operands combined. */
-static void apply_at(lowering *l, address where, LLVMValueRef total, ownership owner)
+void update_where_cheapest(lowering *l, uint32_t copy, updater update, const void *data)
 {
-    if (total)
-        update_cell(l, &where, first_pointer(l, &where), (LLVMValueRef[]){total, NULL}, owner);
+    if (copy == NO_COPY || l->target->has_copy(l, copy)) {
+        update(l, data, copy == NO_COPY ? CELL_EITHER : CELL_OWN);
+        return;
+    }
+    choice c = choose_if(l, LLVMBuildIsNotNull(l->b, l->target->copy_of(l, copy), ""), NULL);
+    update(l, data, CELL_OWN);
+    end_way(l, &c, NULL, c.other);
+    update(l, data, CELL_SHARED);
+    end_choice(l, &c, NULL);
+}
+
+/* An update whose result nobody reads. */
+typedef struct unread {
+    address where;
+    uint32_t copy;
+    LLVMValueRef total; /* NULL, or all lanes' operands combined */
+} unread;
+
+static void apply_unread(lowering *l, const void *data, ownership owner)
+{
+    const unread *update = data;
+    address where = update->where;
+    if (owner == CELL_OWN)
+        where.base = l->target->copy_of(l, update->copy);
+    if (update->total)
+        update_cell(l, &where, first_pointer(l, &where), (LLVMValueRef[]){update->total, NULL},
+                    owner);
     else
         update_lanes(l, where, owner);
 }
 
 static void apply(lowering *l, tinct_ref at, LLVMValueRef total)
 {
-    address shared = address_of(l, &l->body[at]);
-    uint32_t copy = l->updates->of[at].copy;
-    if (copy == NO_COPY) {
-        apply_at(l, shared, total, CELL_EITHER);
-        return;
-    }
-    address own = shared;
-    own.base = l->target->copy_of(l, copy);
-    if (l->target->has_copy(l, copy)) {
-        apply_at(l, own, total, CELL_OWN);
-        return;
-    }
-    choice c = choose_if(l, LLVMBuildIsNotNull(l->b, own.base, ""), NULL);
-    apply_at(l, own, total, CELL_OWN);
-    end_way(l, &c, NULL, c.other);
-    apply_at(l, shared, total, CELL_SHARED);
-    end_choice(l, &c, NULL);
+    unread update = {address_of(l, &l->body[at]), l->updates->of[at].copy, total};
+    update_where_cheapest(l, update.copy, apply_unread, &update);
 }
 
 static void defer(lowering *l, tinct_ref at)

@@ -78,11 +78,11 @@ static uint32_t kind_of(lowering *l, const waiting *update)
                                                                            : update->copy;
 }
 
-static void apply_kind(lowering *l, uint32_t kind, ownership owner)
+static void apply_kind(lowering *l, const void *first, ownership owner)
 {
+    uint32_t kind = kind_of(l, first);
     lane_loop loop = begin_lanes(l);
-    for (const waiting *each = l->batch->updates; each < l->batch->updates + l->batch->count;
-         each++) {
+    for (const waiting *each = first; each < l->batch->updates + l->batch->count; each++) {
         if (kind_of(l, each) != kind)
             continue;
         LLVMValueRef base =
@@ -96,19 +96,6 @@ static void apply_kind(lowering *l, uint32_t kind, ownership owner)
     end_lanes(l, &loop);
 }
 
-static void apply_either_way(lowering *l, uint32_t kind)
-{
-    if (kind >= MAX_COPIES) {
-        apply_kind(l, kind, kind == NO_COPY ? CELL_EITHER : CELL_OWN);
-        return;
-    }
-    choice c = choose_if(l, LLVMBuildIsNotNull(l->b, l->target->copy_of(l, kind), ""), NULL);
-    apply_kind(l, kind, CELL_OWN);
-    end_way(l, &c, NULL, c.other);
-    apply_kind(l, kind, CELL_SHARED);
-    end_choice(l, &c, NULL);
-}
-
 void apply_batch(lowering *l)
 {
     struct batch *b = l->batch;
@@ -117,7 +104,7 @@ void apply_batch(lowering *l)
         while (kind_of(l, &b->updates[first]) != kind_of(l, &b->updates[k]))
             first++;
         if (first == k)
-            apply_either_way(l, kind_of(l, &b->updates[k]));
+            update_where_cheapest(l, b->updates[k].copy, apply_kind, &b->updates[k]);
     }
     if (b)
         b->count = b->used = 0;

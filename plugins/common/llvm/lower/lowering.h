@@ -196,6 +196,11 @@ typedef enum ownership { CELL_OWN, CELL_SHARED, CELL_EITHER } ownership;
 LLVMValueRef update_cell(lowering *l, const address *where, LLVMValueRef pointer,
                          const LLVMValueRef *operands, ownership owner);
 
+/* Has `update` go to the thread's copy, as CELL_OWN, if it has one, and else to the shared cells.
+ */
+typedef void (*updater)(lowering *l, const void *data, ownership owner);
+void update_where_cheapest(lowering *l, uint32_t copy, updater update, const void *data);
+
 /* batches.c */
 void add_to_batch(lowering *l, tinct_ref at);
 

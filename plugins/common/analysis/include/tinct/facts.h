@@ -85,6 +85,9 @@ facts *find_facts(tinct_arena *arena, const tinct_function *function, uint32_t l
  * bounds checks all come out the usual way. */
 facts *find_interior_facts(tinct_arena *arena, const facts *everywhere);
 
+/* How much a constraint's slack grows from one iteration of a row to the next. */
+int64_t slope_of(const facts *known, const constraint *c);
+
 static inline bool is_constant(const fact *known)
 {
     return known->range.low == known->range.high;
