@@ -50,7 +50,8 @@ static bool save_pair(const char *path, const char *header, const char *source)
     output out;
     if (!output_open(&out, path))
         return false;
-    if (fputs(source, out.file.stream) < 0 || fflush(out.file.stream))
+    fputs(source, out.file.stream);
+    if (os_flush_replacement(&out.file))
         return output_close(&out, true); /* which says why it cannot */
     return output_close(&out, save_header(path, header));
 }

@@ -13,12 +13,12 @@ static bool went_well(const output *self, int failure)
 bool output_open(output *self, const char *path)
 {
     self->path = path;
-    return went_well(self, os_begin_replacing(&self->file, path));
+    return went_well(self, os_begin_replacing(&self->file, path, NULL));
 }
 
 bool output_close(output *self, bool keep)
 {
-    int failure = os_end_replacing(&self->file, keep);
+    int failure = os_end_replacing(&self->file, keep ? OS_REPLACE : OS_DISCARD);
     return keep && went_well(self, failure);
 }
 

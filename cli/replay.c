@@ -13,7 +13,8 @@ static const char HELP[] =
     "  -c, --config FILE            a JSON file of settings\n"
     "      --compare NAME[:DEVICE]  also run each launch there, and stop where the two part\n"
     "      --tolerance PART         by how much floats may differ (default 1e-4)\n"
-    "      --unfinished             accept a trace that stops short, as after a crash\n";
+    "      --unfinished             accept a trace that stops short: a crash leaves\n"
+    "                               TRACE.unfinished\n";
 
 typedef struct replay {
     common_options common;

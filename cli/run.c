@@ -43,6 +43,7 @@ typedef struct session {
     common_options common;
     const char *path, *timings_path, *trace_path, *timeline_path;
     bool profiles;
+    bool began; /* it did not stop at a mistake in the module or the command line */
     transfer *transfers;
     batch *batches;
     const char **checked_names;
@@ -191,6 +192,7 @@ static bool run_step(session *self, const batch *within, step *next)
 
 static bool run_batches(session *self)
 {
+    self->began = true;
     double total = 0;
     for (size_t k = 0; k < self->batch_count; k++)
         total += (double)self->batches[k].repeats * (double)self->batches[k].count;
@@ -251,9 +253,10 @@ static bool set_up(session *self)
         return false;
     if ((self->profiles || self->timeline_path) && !succeeded(tinct_profile_start(self->runtime)))
         return false;
-    if (!succeeded(tinct_module_load(self->runtime, self->path, self->common.defines, &module)))
-        return false;
-    if (!parse_calls(self, module))
+    tinct_status status =
+        tinct_module_load(self->runtime, self->path, self->common.defines, &module);
+    self->began = status == TINCT_ERROR_FAULT || status == TINCT_ERROR_CANCELLED;
+    if (!succeeded(status) || !parse_calls(self, module))
         return false;
     for (size_t k = 0; k < self->transfer_count; k++)
         if (!transfer_before(&self->transfers[k], module))
@@ -287,8 +290,10 @@ static int run(session *self)
         ok &= succeeded(tinct_profile_save_timeline(self->runtime, self->timeline_path));
     if (self->timings.file.stream)
         ok &= output_close(&self->timings, ran);
-    if (self->runtime)
+    if (self->began)
         ok &= succeeded(tinct_record_stop(self->runtime));
+    else if (self->runtime)
+        tinct_record_discard(self->runtime);
     interruptible = NULL;
     tinct_runtime_destroy(self->runtime);
     if (!interrupted)

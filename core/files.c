@@ -34,10 +34,10 @@ void replace_file(tinct_arena *arena, const char *path, void (*fill)(FILE *file,
                   const void *data)
 {
     os_replacement file;
-    int failure = os_begin_replacing(&file, path);
+    int failure = os_begin_replacing(&file, path, NULL);
     if (!failure) {
         fill(file.stream, data);
-        failure = os_end_replacing(&file, true);
+        failure = os_end_replacing(&file, OS_REPLACE);
     }
     if (failure)
         tinct_raise(arena, TINCT_ERROR_IO, "cannot write %s: %s", path, strerror(failure));

@@ -87,55 +87,6 @@ int os_map_file(const char *path, const char **bytes, uint64_t *size)
     return failure;
 }
 
-/* Not mkstemp, which ignores the umask; and only changing that would tell what it is. */
-static int open_beside_target(os_replacement *self)
-{
-    for (int tries = 0; tries < 100; tries++) {
-        unsigned tag = (unsigned)os_nanoseconds() & 0xffffff;
-        if (snprintf(self->temporary, OS_PATH_SIZE, "%s.%06x", self->target, tag) >= OS_PATH_SIZE)
-            return ENAMETOOLONG;
-        if ((self->stream = fopen(self->temporary, "wbxe")))
-            return 0;
-        if (errno != EEXIST)
-            break;
-    }
-    return errno;
-}
-
-int os_begin_replacing(os_replacement *self, const char *path)
-{
-    self->stream = NULL;
-    *self->temporary = '\0';
-    struct stat old;
-    bool exists = !stat(path, &old);
-    /* /dev/stdout may lead to a regular file, which the shell has open. */
-    if (exists &&
-        (!S_ISREG(old.st_mode) || !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8)))
-        return (self->stream = fopen(path, "abe")) ? 0 : errno;
-    if (exists && (access(path, W_OK) || !realpath(path, self->target)))
-        return errno;
-    if (!exists && snprintf(self->target, OS_PATH_SIZE, "%s", path) >= OS_PATH_SIZE)
-        return ENAMETOOLONG;
-    int failure = open_beside_target(self);
-    if (self->stream && exists)
-        fchmod(fileno(self->stream), old.st_mode & 0777);
-    return failure;
-}
-
-int os_end_replacing(os_replacement *self, bool keep)
-{
-    int earlier = errno ? errno : EIO; /* of a write that has failed already */
-    int failure = fflush(self->stream) ? errno : ferror(self->stream) ? earlier : 0;
-    if (fclose(self->stream) && !failure)
-        failure = errno;
-    self->stream = NULL;
-    if (keep && !failure && *self->temporary && rename(self->temporary, self->target))
-        failure = errno;
-    if (*self->temporary && (!keep || failure))
-        unlink(self->temporary);
-    return failure;
-}
-
 int os_make_temporary_folder(tinct_arena *arena, const char *prefix, const char **path)
 {
     const char *base = os_environment("TMPDIR");

@@ -20,6 +20,9 @@ bool looks_like_archive(byte_span contents);
 
 /* Writing. A failure is left in the stream, for ferror. */
 
+/* What follows a trace's name until it has ended. */
+#define UNFINISHED_SUFFIX ".unfinished"
+
 typedef struct archive_writer {
     FILE *file;
     uint64_t chain; /* the latest checksum, which the next one covers */

@@ -34,12 +34,13 @@ typedef struct action {
 static void record(tinct_runtime *runtime, void (*work)(void *data), action about)
 {
     recorder *self = about.recorder = runtime->recorder;
-    if (!self || self->failure.status || self->process != os_process_id())
+    if (!self || self->failure.status || self->file.process != os_process_id())
         return;
     tinct_error error;
     tinct_status status = tinct_protect(&self->arena, work, &about, &error);
-    if (!status && (fflush(self->archive.file) || ferror(self->archive.file)))
-        status = tinct_fail(&error, TINCT_ERROR_IO, "%s", strerror(errno));
+    int failure = os_flush_replacement(&self->file);
+    if (!status && failure)
+        status = tinct_fail(&error, TINCT_ERROR_IO, "%s", strerror(failure));
     tinct_arena_free(&self->arena);
     if (!status)
         return;
@@ -290,20 +291,32 @@ static void put_end(void *data)
     archive_end(&self->archive);
 }
 
+static tinct_status refuse_file(const char *path, int failure)
+{
+    return report(TINCT_ERROR_IO, "cannot record to %s: %s", path,
+                  failure == EBUSY ? "another recording to it has not ended" : strerror(failure));
+}
+
+static tinct_status close_recorder(recorder *self, os_verdict verdict)
+{
+    int failure = os_end_replacing(&self->file, verdict);
+    tinct_status status = verdict == OS_LEAVE_DRAFT          ? report_error(&self->failure)
+                          : verdict == OS_REPLACE && failure ? refuse_file(self->path, failure)
+                                                             : TINCT_OK;
+    regions_free(self);
+    self->runtime->recorder = NULL;
+    free(self);
+    return status;
+}
+
+/* What was recorded before a failure may still be of use, but must not cost an older trace. */
 tinct_status record_stop(tinct_runtime *runtime)
 {
     recorder *self = runtime->recorder;
     if (!self)
         return TINCT_OK;
     record(runtime, put_end, (action){0});
-    tinct_status status = self->failure.status ? report_error(&self->failure) : TINCT_OK;
-    if (fclose(self->archive.file) && !status)
-        status = report(TINCT_ERROR_IO, "cannot record to %s: %s", self->path, strerror(errno));
-    while (!LIST_EMPTY(&self->regions))
-        region_free(LIST_FIRST(&self->regions));
-    free(self);
-    runtime->recorder = NULL;
-    return status;
+    return close_recorder(self, self->failure.status ? OS_LEAVE_DRAFT : OS_REPLACE);
 }
 
 static tinct_status record_start(tinct_runtime *runtime, const char *path)
@@ -317,15 +330,14 @@ static tinct_status record_start(tinct_runtime *runtime, const char *path)
     recorder *self = calloc(1, sizeof *self + strlen(path) + 1);
     if (!self)
         return report_no_memory();
-    FILE *file = fopen(path, "wbe");
-    if (!file) {
+    int failure = os_begin_replacing(&self->file, path, UNFINISHED_SUFFIX);
+    if (failure) {
         free(self);
-        return report(TINCT_ERROR_IO, "cannot record to %s: %s", path, strerror(errno));
+        return refuse_file(path, failure);
     }
     self->runtime = runtime;
-    self->process = os_process_id();
     self->path = memcpy(self + 1, path, strlen(path) + 1);
-    self->archive = archive_start(file, ARCHIVE_TRACE);
+    self->archive = archive_start(self->file.stream, ARCHIVE_TRACE);
     runtime->recorder = self;
     record(runtime, put_start, (action){0});
     return self->failure.status ? record_stop(runtime) : TINCT_OK;
@@ -341,4 +353,11 @@ tinct_status tinct_record_stop(tinct_runtime *runtime)
 {
     runtime_lock(runtime);
     return runtime_unlock(runtime, record_stop(runtime));
+}
+
+void tinct_record_discard(tinct_runtime *runtime)
+{
+    runtime_lock(runtime);
+    runtime_unlock(runtime,
+                   runtime->recorder ? close_recorder(runtime->recorder, OS_DISCARD) : TINCT_OK);
 }

@@ -26,7 +26,7 @@ typedef struct recorder {
     tinct_runtime *runtime;
     archive_writer archive;
     char *path;
-    int64_t process;   /* the child of a fork shares the file, and must leave it alone */
+    os_replacement file;
     tinct_arena arena; /* freed after each action */
     LIST_HEAD(, region) regions;
     uint32_t region_count, kernel_count;
@@ -46,7 +46,7 @@ region *region_at(const recorder *self, uint64_t address);
 void region_track(recorder *self, const tinct_buffer *buffer);
 region *region_borrow(recorder *self, uint64_t address, uint64_t size);
 void region_release(recorder *self, region *gone);
-void region_free(region *gone); /* records nothing */
+void regions_free(recorder *self); /* records nothing */
 
 /* So that these bytes are recorded, even if they are as they were. */
 void region_touch(region *self, uint64_t address, uint64_t size);

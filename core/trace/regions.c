@@ -104,11 +104,17 @@ region *region_borrow(recorder *self, uint64_t address, uint64_t size)
     return add_region(self, &(tinct_buffer){address, size, size, NULL}, true);
 }
 
-void region_free(region *gone)
+static void region_free(region *gone)
 {
     LIST_REMOVE(gone, link);
     free(gone->hashes);
     free(gone);
+}
+
+void regions_free(recorder *self)
+{
+    while (!LIST_EMPTY(&self->regions))
+        region_free(LIST_FIRST(&self->regions));
 }
 
 void region_release(recorder *self, region *gone)

@@ -213,6 +213,23 @@ static tinct_status play_locked(player *self)
     return runtimes_unlock(first, last, status);
 }
 
+/* After a crash, the trace that is wanted is the one that has not replaced `path`. */
+static tinct_status open_trace(player *self, const char *path)
+{
+    char draft[OS_PATH_SIZE], warning[2 * OS_PATH_SIZE];
+    bool has_draft = os_find_draft(path, UNFINISHED_SUFFIX, draft);
+    const char *problem = map_file(path, &self->contents);
+    if (problem)
+        return report(TINCT_ERROR_IO, "cannot open %s: %s%s%s", path, problem,
+                      has_draft ? "; a recording that did not end is in " : "",
+                      has_draft ? draft : "");
+    if (has_draft) {
+        snprintf(warning, sizeof warning, "a later recording, which did not end, is in %s", draft);
+        runtime_log(self->runtimes[0], TINCT_LOG_WARNING, warning);
+    }
+    return TINCT_OK;
+}
+
 tinct_status tinct_replay(tinct_runtime *runtime, const char *path,
                           const tinct_replay_options *options)
 {
@@ -224,10 +241,10 @@ tinct_status tinct_replay(tinct_runtime *runtime, const char *path,
     self.sides = self.options.other ? 2 : 1;
     if (self.options.other == runtime)
         return report(TINCT_ERROR_ARGUMENT, "a comparison needs two runtimes");
-    const char *problem = map_file(path, &self.contents);
-    if (problem)
-        return report(TINCT_ERROR_IO, "cannot open %s: %s", path, problem);
-    tinct_status status = play_locked(&self);
+    tinct_status status = open_trace(&self, path);
+    if (status)
+        return status;
+    status = play_locked(&self);
     unmap_file(self.contents);
     if (status && !self.parted)
         report(status, "cannot replay %s: %s", path, tinct_last_error()->message);

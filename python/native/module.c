@@ -46,6 +46,25 @@ static PyObject *synchronise(PyObject *module, PyObject *unused)
     return result;
 }
 
+static PyObject *replace_contents(PyObject *module, PyObject *args)
+{
+    (void)module;
+    const char *path, *bytes;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "yy#", &path, &bytes, &size))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread(); /* a pipe may wait for another thread */
+    os_replacement file;
+    int failure = os_begin_replacing(&file, path, NULL);
+    if (!failure) {
+        fwrite(bytes, 1, (size_t)size, file.stream);
+        failure = os_end_replacing(&file, OS_REPLACE);
+    }
+    PyEval_RestoreThread(thread);
+    errno = failure;
+    return failure ? PyErr_SetFromErrnoWithFilename(PyExc_OSError, path) : Py_NewRef(Py_None);
+}
+
 static PyMethodDef functions[] = {
     {"connect", connect_bridge, METH_O, NULL},
     {"swap_default", swap_default, METH_O, NULL},
@@ -57,6 +76,7 @@ static PyMethodDef functions[] = {
     {"encode", encode_element, METH_VARARGS, NULL},
     {"decode", decode_element, METH_VARARGS, NULL},
     {"export_bundle", export_bundle, METH_VARARGS, NULL},
+    {"replace_contents", replace_contents, METH_VARARGS, NULL},
     {"make_kernel", make_kernel, METH_VARARGS, NULL},
     {0},
 };

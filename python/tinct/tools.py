@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinct._errors import Absent
+from tinct.lib import _native
 
 imshow = Absent("tools.imshow", "it has no windows; save the picture with ti.tools.imwrite")
 VideoManager = Absent("tools.VideoManager", "save frames with ti.tools.imwrite, and join them with ffmpeg")
@@ -31,7 +33,10 @@ def _as_bytes(image: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def imwrite(img: Any, filename: str | os.PathLike[str]) -> None:
-    """Saves a field or an array with up to four channels, in the format that the name's extension gives."""
+    """Saves a field or an array with up to four channels, in the format that the name's extension gives.
+
+    The file is replaced whole or not at all.
+    """
     from PIL import Image
 
     pixels = _as_bytes(_as_array(img))
@@ -42,10 +47,13 @@ def imwrite(img: Any, filename: str | os.PathLike[str]) -> None:
     if pixels.shape[2:] == (2,):  # such as a velocity, which is shown as red and green
         pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1)))
     picture = Image.fromarray(np.ascontiguousarray(pixels.swapaxes(0, 1)[::-1]))
-    if os.fspath(filename).lower().endswith((".jpg", ".jpeg")):
-        picture.convert(picture.mode.removesuffix("A")).save(filename, quality=95)
+    encoded = io.BytesIO()
+    encoded.name = os.fspath(filename)  # from which Pillow takes the format
+    if encoded.name.lower().endswith((".jpg", ".jpeg")):
+        picture.convert(picture.mode.removesuffix("A")).save(encoded, quality=95)
     else:
-        picture.save(filename)
+        picture.save(encoded)
+    _native.replace_contents(os.fsencode(filename), encoded.getvalue())
 
 
 def imread(filename: str | os.PathLike[str], channels: int = 0) -> NDArray[np.uint8]:

@@ -41,9 +41,9 @@ static void run_protected(void **state)
 static void replace(const char *path, const char *text, bool keep)
 {
     os_replacement file;
-    assert_int_equal(os_begin_replacing(&file, path), 0);
+    assert_int_equal(os_begin_replacing(&file, path, NULL), 0);
     fputs(text, file.stream);
-    assert_int_equal(os_end_replacing(&file, keep), 0);
+    assert_int_equal(os_end_replacing(&file, keep ? OS_REPLACE : OS_DISCARD), 0);
 }
 
 static void a_replaced_file_keeps_its_links_and_mode(tinct_arena *arena)
@@ -63,6 +63,39 @@ static void a_replaced_file_keeps_its_links_and_mode(tinct_arena *arena)
     os_names names;
     assert_int_equal(os_list(arena, OS_NO_FILE, ".", &names), 0);
     assert_int_equal(names.count, 2);
+}
+
+static const char *contents(tinct_arena *arena, const char *path)
+{
+    tinct_text text = {.arena = arena};
+    assert_int_equal(os_read_file(&text, path, 100, NULL), 0);
+    return text.chars;
+}
+
+static void a_link_may_lead_to_a_new_file_or_an_open_one(tinct_arena *arena)
+{
+    assert_int_equal(mkdir("in", 0700) || symlink("../file", "in/link") || symlink("loop", "loop"),
+                     0);
+    replace("in/link", "new", true);
+    assert_string_equal(contents(arena, "file"), "new");
+    assert_int_equal(os_begin_replacing(&(os_replacement){0}, "loop", NULL), ELOOP);
+
+    os_file file;
+    assert_int_equal(os_open(OS_NO_FILE, "file", OS_APPEND, &file), 0);
+    assert_int_equal(symlink(tinct_format(arena, "/dev/fd/%d", file), "open"), 0);
+    replace("open", "er", true);
+    os_close(file);
+    assert_string_equal(contents(arena, "file"), "newer");
+}
+
+static void a_replacement_outlasts_a_change_of_folder(tinct_arena *arena)
+{
+    os_replacement file;
+    assert_int_equal(os_begin_replacing(&file, "file", NULL), 0);
+    fputs("new", file.stream);
+    assert_int_equal(mkdir("in", 0700) || chdir("in"), 0);
+    assert_int_equal(os_end_replacing(&file, OS_REPLACE), 0);
+    assert_string_equal(contents(arena, "../file"), "new");
 }
 
 static void paths_become_absolute(tinct_arena *arena)
@@ -123,6 +156,8 @@ static void a_thread_gets_only_the_signals_of_its_faults(tinct_arena *arena)
 int main(void)
 {
     const struct CMUnitTest tests[] = {OS_TEST(a_replaced_file_keeps_its_links_and_mode),
+                                       OS_TEST(a_link_may_lead_to_a_new_file_or_an_open_one),
+                                       OS_TEST(a_replacement_outlasts_a_change_of_folder),
                                        OS_TEST(paths_become_absolute),
                                        OS_TEST(a_program_gets_its_input_and_gives_its_output),
                                        OS_TEST(a_thread_gets_only_the_signals_of_its_faults)};

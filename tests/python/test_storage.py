@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import resource
 
 import numpy as np
 import pytest
@@ -194,6 +195,23 @@ def test_pictures(tmp_path, channels):
     assert np.array_equal(ti.tools.imread(tmp_path / "x.png"), levels)
     with Image.open(tmp_path / "x.png") as picture:
         assert picture.size == (5, 3) and np.ravel(picture.getpixel((4, 2))).tolist() == levels[4, 0].tolist()
+
+
+def test_a_picture_that_cannot_be_saved_spares_the_older_one(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 4), np.uint8)
+    older = tmp_path / "x.png", tmp_path / "x.xbm"
+    for path in older:
+        path.write_text("older")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
+    try:
+        with pytest.raises(OSError, match=r"too large.*x\.png"):
+            ti.tools.imwrite(noise, older[0])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    with pytest.raises(OSError, match="cannot write mode RGBA"):
+        ti.tools.imwrite(noise, older[1])
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(older, "older")
 
 
 def test_a_dynamic_field_is_a_list():

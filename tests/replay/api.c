@@ -1,11 +1,18 @@
 /* Recording a host, on devices with host memory, without it, and with a queue. */
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "../core/harness.h"
 #include "tinct/trace.h"
 
 #define PATH "api.trace"
+#define UNFINISHED PATH ".unfinished"
 
 typedef struct results {
     int32_t values[64];
@@ -128,6 +135,85 @@ static void a_full_disk_is_reported(void **state)
     OK(tinct_record_stop(*state));
 }
 
+/* The file. */
+
+static void mix_once(host *self)
+{
+    tinct_value x = tinct_of_array(field(self->module, "x"));
+    mix(self, x, x);
+}
+
+static host record_launches(int count)
+{
+    host self = start_host("interp");
+    OK(tinct_record_start(self.runtime, PATH));
+    while (count--)
+        mix_once(&self);
+    return self;
+}
+
+static size_t launches_in(tinct_runtime *runtime, const char *path, bool unfinished)
+{
+    results replayed = {0};
+    OK(tinct_replay(runtime, path,
+                    &(tinct_replay_options){.unfinished = unfinished, &replayed, on_launch}));
+    return replayed.count;
+}
+
+static void an_older_trace_stays_until_the_runtime_is_destroyed(void **state)
+{
+    tinct_runtime_destroy(record_launches(1).runtime);
+    host self = record_launches(2);
+    FAILS(tinct_record_start(*state, PATH), TINCT_ERROR_IO, "another recording");
+    pid_t child = fork();
+    if (!child)
+        _exit(tinct_record_stop(self.runtime) != TINCT_OK);
+    int status;
+    assert_true(waitpid(child, &status, 0) == child && !status);
+    assert_int_equal(launches_in(*state, PATH, false), 1);
+    assert_int_equal(launches_in(*state, UNFINISHED, true), 2);
+    tinct_runtime_destroy(self.runtime);
+    assert_int_equal(launches_in(*state, PATH, false), 2);
+
+    self = record_launches(3);
+    tinct_record_discard(self.runtime);
+    tinct_runtime_destroy(self.runtime);
+    assert_int_equal(launches_in(*state, PATH, false), 2);
+    assert_int_equal(access(UNFINISHED, F_OK), -1);
+}
+
+static void a_failed_write_costs_neither_the_host_nor_the_older_trace(void **state)
+{
+    tinct_runtime_destroy(record_launches(1).runtime);
+    host self = record_launches(2);
+    struct stat draft;
+    struct rlimit usual;
+    assert_int_equal(stat(UNFINISHED, &draft) | getrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){draft.st_size + 9, usual.rlim_max}),
+                     0);
+    signal(SIGXFSZ, SIG_DFL);
+    mix_once(&self);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(self.seen.values[2], 3033);
+    FAILS(tinct_record_stop(self.runtime), TINCT_ERROR_IO, "too large");
+    tinct_runtime_destroy(self.runtime);
+    assert_int_equal(launches_in(*state, PATH, false), 1);
+    assert_int_equal(launches_in(*state, UNFINISHED, true), 2);
+    unlink(UNFINISHED);
+}
+
+static void a_pipe_may_lose_its_reader(void **state)
+{
+    unlink("api.pipe");
+    assert_int_equal(mkfifo("api.pipe", 0600), 0);
+    int reader = open("api.pipe", O_RDONLY | O_NONBLOCK);
+    OK(tinct_record_start(*state, "api.pipe"));
+    close(reader);
+    signal(SIGPIPE, SIG_DFL);
+    FAILS(tinct_record_stop(*state), TINCT_ERROR_IO, "Broken pipe");
+    unlink("api.pipe");
+}
+
 #define ON(backend, test) cmocka_unit_test_prestate(test, backend)
 
 int main(void)
@@ -139,6 +225,9 @@ int main(void)
         ON("cpu", the_hosts_own_arrays_are_repeated_with_their_overlaps),
         ON("remote", the_hosts_own_arrays_are_repeated_with_their_overlaps),
         ON("cpu", wrapped_memory_may_go_before_the_recording_ends),
+        WITH_RUNTIME(an_older_trace_stays_until_the_runtime_is_destroyed),
+        WITH_RUNTIME(a_failed_write_costs_neither_the_host_nor_the_older_trace),
+        WITH_RUNTIME(a_pipe_may_lose_its_reader),
         WITH_RUNTIME(a_full_disk_is_reported)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

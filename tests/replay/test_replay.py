@@ -1,11 +1,12 @@
 """Traces, as a user records and replays them. The backend `flawed` miscompiles as FLAW says."""
 
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from archives import FIXTURES, read_records, refusal, tinct, write_records
+from archives import FIXTURES, TINCT, read_records, refusal, tinct, write_records
 
 TRACE = FIXTURES / "format1.trace"
 OUTPUT = "speed [0.500000, 3.000000]\n14\n10\n"
@@ -117,12 +118,58 @@ def test_a_result_that_is_not_the_recorded_one_is_pointed_out():
     assert "launch 3, of at, is not as recorded" in message
 
 
-def test_a_crash_leaves_a_trace_that_repeats_it():
+def test_a_crash_leaves_a_trace_that_repeats_it_and_spares_an_older_one():
     crash = {"status": -signal.SIGTRAP, "FLAW": "crashes"}
     record("-b", "flawed", "m.py", "at(1)", **crash)
-    assert "cut short" in refusal("replay", "t")
-    assert 0 <= float(tinct("replay", "--unfinished", "t").stdout) < 1
-    tinct("replay", "-b", "flawed", "--unfinished", "t", **crash)
+    assert f"is in {Path('t.unfinished').resolve()}" in refusal("replay", "t")
+    older = record("m.py", "fill", "at(2)").stdout
+    assert not Path("t.unfinished").exists()
+
+    record("-b", "flawed", "m.py", "at(1)", **crash)
+    done = tinct("replay", "t")
+    assert done.stdout == older and "t.unfinished" in done.stderr
+    assert "cut short" in refusal("replay", "t.unfinished")
+    assert 0 <= float(tinct("replay", "--unfinished", "t.unfinished").stdout) < 1
+    tinct("replay", "-b", "flawed", "--unfinished", "t.unfinished", **crash)
+
+
+@pytest.mark.parametrize("words", [("absent.py", "fill"), ("m.py", "flil"), ("--load", "x=absent.npy", "m.py", "fill")])
+def test_a_run_that_does_not_begin_spares_an_older_trace(words):
+    older = record("m.py", "fill", "at(2)").stdout
+    record(*words, status=1)
+    assert tinct("replay", "t").stdout == older and not Path("t.unfinished").exists()
+
+
+def test_a_fault_at_the_top_level_is_recorded():
+    Path("m.py").write_text(MODULE + "at(3)")
+    tinct("run", "--record", "t", "m.py", "fill", status=1)
+    assert "launch 1, of at, failed" in refusal("replay", "t")
+
+
+def test_ctrl_c_ends_the_trace_of_a_kernel_that_hangs():
+    Path("m.py").write_text(MODULE + "@ti.kernel\ndef hang():\n    while True: print('running')")
+    with subprocess.Popen([TINCT, "run", "--record", "t", "m.py", "at(0)", "hang"], stdout=subprocess.PIPE) as run:
+        printed = run.stdout.readline().decode()
+        assert run.stdout.readline() == b"running\n" and Path("t.unfinished").exists()
+        run.send_signal(signal.SIGINT)
+        run.communicate(timeout=60)
+    assert run.returncode == 130 and not Path("t.unfinished").exists()
+    assert tinct("replay", "t").stdout == printed
+
+
+def test_a_link_is_followed_and_a_pipe_is_written_in_place():
+    Path("in").mkdir()
+    Path("t").symlink_to("in/real")
+    record("-b", "flawed", "m.py", "fill", status=-signal.SIGTRAP, FLAW="crashes")
+    assert "in/real.unfinished" in refusal("replay", "t")
+    record("m.py", "fill")
+    assert Path("t").is_symlink() and [*Path("in").iterdir()] == [Path("in/real")]
+
+    command = [TINCT, "run", "--record", "/dev/stdout", "m.py", "fill"]
+    assert subprocess.check_output(command) == Path("t").read_bytes()
+    with Path("redirected").open("wb+") as file:
+        subprocess.run(command, stdout=file, check=True)
+        assert file.read() == Path("t").read_bytes()
 
 
 def test_damage_is_refused_before_anything_runs():

@@ -11,12 +11,16 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* May be called at any time: what the runtime holds already is recorded when a launch needs it.
- * Until the recording stops, every launch waits for itself. */
+ * Until the recording stops, every launch waits for itself, and the trace is at `path` followed by
+ * ".unfinished". It stays there if the process ends first. */
 tinct_status tinct_record_start(tinct_runtime *runtime, const char *path);
 
-/* Ends the trace, as destroying the runtime would. A failure to record never fails a launch: it is
- * logged, and returned here. */
+/* Ends the trace and replaces the file at its path, as destroying the runtime would. A failure to
+ * record never fails a launch: it is logged, is returned here, and leaves the trace unfinished. */
 tinct_status tinct_record_stop(tinct_runtime *runtime);
+
+/* Stops and keeps nothing, so that an older trace stays. */
+void tinct_record_discard(tinct_runtime *runtime);
 
 typedef struct tinct_replayed_launch {
     uint64_t number; /* from 1 */

@@ -216,22 +216,41 @@ int os_read_file(tinct_text *text, const char *path, size_t limit, bool *opened)
 /* Makes a regular file readable in place, until os_unmap. Any other kind gives ENODEV. */
 int os_map_file(const char *path, const char **bytes, uint64_t *size);
 
-/* A file that appears whole or not at all. A device or a pipe is written in place. */
-typedef struct os_replacement {
-    FILE *stream;
-    char target[OS_PATH_SIZE], temporary[OS_PATH_SIZE];
-} os_replacement;
-
-int os_begin_replacing(os_replacement *self, const char *path);
-
-/* Closes the stream. The old file goes only if `keep` holds and all was written. */
-int os_end_replacing(os_replacement *self, bool keep);
-
 /* A new folder that only this user can enter. On failure `*path` is where it was to be made. */
 int os_make_temporary_folder(tinct_arena *arena, const char *prefix, const char **path);
 void os_remove_tree(const char *path);
 
 bool os_errors_go_to_terminal(void);
+
+/* replacing.c: a file that appears whole or not at all. It is written as a draft, beside the file
+ * that any links lead to. A device, a pipe or a file that is open, such as /dev/stdout, is written
+ * in place. No write raises a signal, and the child of a fork changes nothing. */
+
+/* It must not move while it is open. */
+typedef struct os_replacement {
+    FILE *stream;
+    os_file file;
+    int failure; /* of the first write that failed */
+    int64_t process;
+    char target[OS_PATH_SIZE], draft[OS_PATH_SIZE];
+} os_replacement;
+
+typedef enum os_verdict {
+    OS_DISCARD,
+    OS_REPLACE, /* if all was written, and otherwise discard */
+    OS_LEAVE_DRAFT
+} os_verdict;
+
+/* With no `suffix` the draft gets a name of its own. With one, it replaces any draft of that name
+ * which was left behind, and gives EBUSY if that is still being written. */
+int os_begin_replacing(os_replacement *self, const char *path, const char *suffix);
+
+/* Gives the failure of any write so far. */
+int os_flush_replacement(os_replacement *self);
+int os_end_replacing(os_replacement *self, os_verdict verdict);
+
+/* Whether there is a draft with that suffix, and if so its absolute path. */
+bool os_find_draft(const char *path, const char *suffix, char draft[OS_PATH_SIZE]);
 
 /* libraries.c */
 
