@@ -7,7 +7,7 @@
 /* What DLPack 1.0 added to the header that older systems have. */
 enum { kDLBool = 6, DLPACK_FLAG_BITMASK_READ_ONLY = 1, DLPACK_FLAG_BITMASK_IS_COPIED = 2 };
 
-typedef struct DLManagedTensorVersioned {
+struct DLManagedTensorVersioned {
     struct {
         uint32_t major, minor;
     } version;
@@ -15,8 +15,10 @@ typedef struct DLManagedTensorVersioned {
     void (*deleter)(struct DLManagedTensorVersioned *self);
     uint64_t flags;
     DLTensor dl_tensor;
-} DLManagedTensorVersioned;
+};
 #endif
+
+typedef struct DLManagedTensorVersioned DLManagedTensorVersioned; /* 1.0 itself lacks this */
 
 static const struct {
     const char *format;
