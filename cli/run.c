@@ -1,5 +1,6 @@
 /* tinct run */
 #include <cJSON.h>
+#include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,7 @@ typedef struct step {
     tinct_call call; /* with no kernel, it is a mark */
     tape_mark mark;
     bool queued, compiled;
+    bool is_repeat; /* a step before it calls its kernel */
 } step;
 
 /* One CALL of the command line. */
@@ -128,13 +130,24 @@ static bool record_time(session *self, const char *text)
     return true;
 }
 
-/* Whether a step before this one calls its kernel. */
-static bool is_repeat(const session *self, const step *wanted)
+static int compare_kernels(const void *left, const void *right)
 {
-    for (const batch *next = self->batches;; next++)
-        for (const step *each = next->steps; each < next->steps + next->count; each++)
-            if (each->call.kernel == wanted->call.kernel)
-                return each != wanted;
+    uintptr_t a = (uintptr_t)((const step *)left)->call.kernel;
+    uintptr_t b = (uintptr_t)((const step *)right)->call.kernel;
+    return (a > b) - (a < b);
+}
+
+/* Without the memory to tell, a step counts as a repeat, which only compiles less ahead. */
+static void mark_repeats(const session *self)
+{
+    void *firsts = NULL;
+    for (const batch *next = self->batches; next < self->batches + self->batch_count; next++)
+        for (step *each = next->steps; each < next->steps + next->count; each++) {
+            step **first = tsearch(each, &firsts, compare_kernels);
+            each->is_repeat = !first || *first != each;
+        }
+    while (firsts)
+        tdelete(*(step **)firsts, &firsts, compare_kernels);
 }
 
 /* Starts the workers on the steps from `first` on. A timed run looks no further than the next call
@@ -146,7 +159,7 @@ static void compile_ahead(session *self, const batch *from, step *first)
     for (const batch *next = from; next < self->batches + self->batch_count; next++) {
         step *each = next == from ? first : next->steps;
         for (; next->repeats && each < next->steps + next->count; each++) {
-            if (interrupted || !each->call.kernel || (timed && is_repeat(self, each)))
+            if (interrupted || !each->call.kernel || (timed && each->is_repeat))
                 return;
             tinct_kernel_prepare_ahead(each->call.kernel, each->call.arguments, each->call.count);
             self->compiling += !each->queued;
@@ -193,6 +206,7 @@ static bool run_step(session *self, const batch *within, step *next)
 static bool run_batches(session *self)
 {
     self->began = true;
+    mark_repeats(self);
     double total = 0;
     for (size_t k = 0; k < self->batch_count; k++)
         total += (double)self->batches[k].repeats * (double)self->batches[k].count;

@@ -4,8 +4,8 @@ pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 add_library(tinct SHARED
     arguments.c array.c array_arguments.c cache.c closure.c config.c devices.c discovery.c error.c
     export_source.c external.c field.c files.c indirect.c ir_module.c kernel.c launch.c lock.c map.c
-    module.c notes.c planes.c program.c runtime.c services.c staging.c strided.c top_level.c trees.c
-    types.c view.c workers.c
+    module.c notes.c planes.c program.c ranges.c runtime.c services.c staging.c strided.c top_level.c
+    trees.c types.c view.c workers.c
     bundle/derivatives.c bundle/export.c bundle/kernels.c bundle/load.c bundle/manifest.c
     bundle/programs.c
     format/archive.c format/descriptions.c format/json.c

@@ -187,21 +187,36 @@ static tinct_status bind_template(tinct_kernel *self, uint32_t k, const tinct_va
 
 /* Constants of the module. */
 
-static tinct_status field_from_constant(tinct_kernel *self, uint32_t k, uint32_t constant,
-                                        tinct_value *value)
+/* A field whose name the module cannot evaluate is passed over. */
+static void file_fields_by_constant(void *data)
 {
-    for (uint32_t at = 0; at < self->module->fields.count; at++) {
-        tinct_array *field = self->module->fields.items[at];
+    tinct_module *module = data;
+    for (; module->fields_with_constants < module->fields.count; module->fields_with_constants++) {
+        tinct_array *field = module->fields.items[module->fields_with_constants];
         uint32_t number;
         tinct_status status = field_constant(field, &number);
         if (status == TINCT_ERROR_MEMORY)
-            return status;
-        if (!status && number == constant) {
-            *value = tinct_of_array(field);
-            return TINCT_OK;
-        }
+            raise_reported(&module->arena, status);
+        void **place =
+            status ? NULL
+                   : map_place(&module->arena, &module->fields_by_constant, &number, sizeof number);
+        if (place && !*place)
+            *place = field;
     }
-    return refuse_argument(self, k, "must be a field or an ndarray that the module names");
+}
+
+static tinct_status field_from_constant(tinct_kernel *self, uint32_t k, uint32_t constant,
+                                        tinct_value *value)
+{
+    tinct_module *module = self->module;
+    tinct_status status = attempt(&module->arena, file_fields_by_constant, module);
+    if (status)
+        return status;
+    void **found = map_find(&module->fields_by_constant, &constant, sizeof constant);
+    if (!found)
+        return refuse_argument(self, k, "must be a field or an ndarray that the module names");
+    *value = tinct_of_array(*found);
+    return TINCT_OK;
 }
 
 typedef struct reservation {

@@ -141,13 +141,8 @@ static bool may_alias(const tinct_kernel *self, uint32_t k)
             meets_shadow(array, &self->bindings[other]) ||
             meets_shadow(&self->bindings[other], array))
             return true;
-    const tinct_module *module = self->module;
-    for (uint32_t at = 0; at < module->live_trees.count && self->mode != MODE_REVERSE; at++) {
-        const tinct_buffer *buffer = &module->trees.items[module->live_trees.items[at]].buffer;
-        if (overlaps(array, buffer->address, buffer->capacity))
-            return true;
-    }
-    return false;
+    return self->mode != MODE_REVERSE &&
+           ranges_find(&self->module->tree_ranges, (address_range){array->low, array->size});
 }
 
 static tinct_status take_view(tinct_kernel *self, uint32_t k, const tinct_value *value)

@@ -81,6 +81,10 @@ const data_type *type_source(const tinct_data_type *type); /* the reverse */
 
 void module_free(tinct_module *self);
 
+/* Makes these the kernels and fields that the module lists. It raises. */
+void module_publish(tinct_module *self, tinct_kernel *const *kernels, size_t kernel_count,
+                    tinct_array *const *fields, size_t field_count);
+
 /* Passes on what the module's compiler returned, with the place in the source. */
 tinct_status compiler_result(const tinct_module *self, tinct_status status,
                              const tinct_error *error);
@@ -99,8 +103,11 @@ tinct_status read_source(const char *path, char **text, size_t *size);
 
 /* trees.c */
 
-tinct_status tree_allocate(tinct_runtime *runtime, const tree_info *info, tree *made);
+/* `made` has its `info`, and room for its `range`. */
+tinct_status tree_allocate(tinct_module *module, tree *made);
 tinct_status tree_grow(tinct_runtime *runtime, tree *self, uint64_t size); /* to at least that */
+
+void tree_free(tinct_module *module, tree *gone);
 
 /* The bytes from its start that hold anything. It waits. */
 tinct_status tree_used(tinct_runtime *runtime, const tree *self, uint64_t *size);
@@ -178,8 +185,7 @@ void copy_strided(char *to, const char *from, copy_axis *axes, uint32_t count, s
 
 tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source); /* raises */
 void kernel_free(tinct_kernel *self);
-void specialisation_release(tinct_runtime *runtime, specialisation *gone);
-void kernel_forget_tree(tinct_kernel *self, uint32_t number);
+void kernel_forget(tinct_kernel *self, specialisation *gone);
 
 /* For the kernel's `variant`. The IR is in `scratch`, and the plan in `keep`. */
 tinct_status kernel_generate_ir(tinct_kernel *self, tinct_arena *scratch, tinct_ir **ir,
@@ -251,6 +257,7 @@ tinct_status bundle_parse_call(tinct_module *module, const char *text, tinct_cal
 
 void record_buffer(tinct_runtime *runtime, const tinct_buffer *buffer); /* it is new, or larger */
 void record_release(tinct_runtime *runtime, const tinct_buffer *buffer);
+void record_field(tinct_module *module); /* its last is new; this also counts with no recording */
 void record_change(tinct_runtime *runtime, uint64_t address, uint64_t size);
 void record_kernel(const tinct_kernel *kernel, specialisation *made);
 tinct_status record_stop(tinct_runtime *runtime);
@@ -263,6 +270,7 @@ tinct_status record_launch(const tinct_kernel *kernel, specialisation *chosen,
 
 /* Links what a module lists as `x.grad` or `step.grad` to `x` or `step`. It raises. */
 void link_derivatives(tinct_module *module);
+void link_field(tinct_array *whole, shadow_kind which, tinct_array *shadow); /* raises */
 void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived);
 tinct_status derive(tinct_kernel *primal, kernel_mode mode, tinct_kernel **derived);
 

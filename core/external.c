@@ -13,13 +13,10 @@ static const char *without_spaces(tinct_arena *arena, const char *text)
     return packed;
 }
 
-static host_function *find_defined(externals *all, const char *declaration)
+static host_function *find_defined(const externals *all, const char *declaration)
 {
-    for (uint32_t k = 0; k < all->functions.count; k++)
-        if (!strncmp(all->functions.items[k].declaration, declaration,
-                     strcspn(declaration, "(") + 1))
-            return &all->functions.items[k];
-    return NULL;
+    void **found = map_find(&all->functions, declaration, strcspn(declaration, "("));
+    return found ? *found : NULL;
 }
 
 typedef struct search {
@@ -125,11 +122,12 @@ void externals_close(const externals *self)
 typedef struct defining {
     tinct_runtime *runtime;
     host_function given;
+    bool replaces; /* one that kernels may be bound to */
 } defining;
 
 static void define(void *data)
 {
-    const defining *job = data;
+    defining *job = data;
     tinct_arena *arena = &job->runtime->arena;
     host_function given = {without_spaces(arena, job->given.declaration), job->given.address};
     if (!given.address || *given.declaration == '(' || !strchr(given.declaration, '(') ||
@@ -140,19 +138,19 @@ static void define(void *data)
     host_function *old = find_defined(&job->runtime->externals, given.declaration);
     if (old && strcmp(old->declaration, given.declaration) != 0)
         tinct_raise(arena, TINCT_ERROR_ARGUMENT, "%s is defined already", old->declaration);
-    if (old)
-        *old = given;
-    else
-        TINCT_PUSH(arena, job->runtime->externals.functions, given);
+    host_function *made = tinct_clone(arena, &given, 1, sizeof given);
+    *map_place(arena, &job->runtime->externals.functions, given.declaration,
+               strcspn(given.declaration, "(")) = made;
+    job->replaces = old;
 }
 
 static tinct_status bind_again(const tinct_module *module)
 {
     tinct_status status = TINCT_OK;
+    const specialisation *each;
     for (uint32_t k = 0; k < module->kernels.count; k++)
-        for (const specialisation *each = module->kernels.items[k]->specialisations;
-             each && !status; each = each->next)
-            status = externals_bind(module, &each->plan, each->words);
+        LIST_FOREACH (each, &module->kernels.items[k]->specialisations, link)
+            status = status ? status : externals_bind(module, &each->plan, each->words);
     return status;
 }
 
@@ -160,9 +158,9 @@ tinct_status tinct_runtime_define(tinct_runtime *runtime, const char *declaratio
                                   tinct_function_pointer function)
 {
     runtime_lock(runtime);
-    tinct_status status =
-        attempt(&runtime->arena, define, &(defining){runtime, {declaration, function}});
-    for (const tinct_module *each = LIST_FIRST(&runtime->modules); each && !status;
+    defining job = {.runtime = runtime, .given = {declaration, function}};
+    tinct_status status = attempt(&runtime->arena, define, &job);
+    for (const tinct_module *each = LIST_FIRST(&runtime->modules); each && job.replaces && !status;
          each = LIST_NEXT(each, link))
         status = bind_again(each);
     return runtime_unlock(runtime, status);

@@ -3,6 +3,7 @@
 #define TINCT_CORE_EXTERNAL_H
 
 #include "config.h"
+#include "map.h"
 
 typedef struct host_function {
     const char *declaration; /* without spaces */
@@ -10,7 +11,7 @@ typedef struct host_function {
 } host_function;
 
 typedef struct externals {
-    TINCT_LIST(host_function) functions;
+    map functions;                /* by name */
     TINCT_LIST(void *) libraries; /* that have been opened */
 } externals;
 

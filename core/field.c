@@ -111,8 +111,12 @@ tinct_array *field_create(tinct_module *module, const field_info *info)
                           .module = module,
                           .field = *info};
     describe(self);
+    const char *name = info->name ? info->name : "";
+    void **named = map_place(arena, &module->fields_by_name, name, strlen(name));
     TINCT_PUSH(arena, module->fields, self);
+    record_field(module);
     *place = self;
+    *named = *named ? *named : self;
     for (uint32_t k = 0; info->type->kind == DATA_STRUCT && k < info->type->member_count; k++) {
         field_info part = field_member(arena, info, k);
         field_create(module, &part);

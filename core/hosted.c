@@ -122,14 +122,28 @@ tinct_array *hosted_field(evaluator *ev, tinct_module *module, field *stored)
     return publish(ev, (publishing){module, .field = &info});
 }
 
+typedef struct linking {
+    tinct_array *whole;
+    shadow_kind which;
+    tinct_array *shadow;
+} linking;
+
+static void link_shadow(void *data)
+{
+    const linking *job = data;
+    link_field(job->whole, job->which, job->shadow);
+}
+
 void hosted_link_shadows(evaluator *ev, tinct_module *module)
 {
     for (shadow_kind which = 0; which < SHADOW_COUNT; which++) {
         const group *fields = list_shadowed(ev, which).group;
         for (uint32_t k = 0; k < fields->count; k++) {
             field *of = fields->items[k].field;
-            hosted_field(ev, module, of)->shadows[which] =
-                hosted_field(ev, module, of->shadows[which]);
+            linking job = {hosted_field(ev, module, of), which, NULL};
+            job.shadow = hosted_field(ev, module, of->shadows[which]);
+            tinct_error error;
+            check_service(ev, tinct_protect(&module->arena, link_shadow, &job, &error), &error);
         }
     }
 }
@@ -162,13 +176,10 @@ bool hosted_forget_stale(tinct_kernel *kernel)
 {
     tinct_runtime *runtime = kernel->module->runtime;
     runtime_lock(runtime);
-    specialisation *last = kernel->specialisations;
+    specialisation *last = kernel->last_used;
     bool forgets = last && last->stale && runtime_wait(runtime) == TINCT_OK;
-    if (forgets) {
-        kernel->specialisations = last->next;
-        kernel->settled = NULL;
-        specialisation_release(runtime, last);
-    }
+    if (forgets)
+        kernel_forget(kernel, last);
     runtime_unlock(runtime, TINCT_OK);
     for (kernel_mode mode = MODE_REVERSE; mode < MODE_COUNT; mode++) /* a tape launches these */
         forgets |= kernel->derived[mode] && hosted_forget_stale(kernel->derived[mode]);
@@ -184,13 +195,12 @@ void hosted_destroy_kernel(tinct_kernel *kernel)
     runtime_lock(module->runtime);
     if (runtime_wait(module->runtime))
         runtime_log(module->runtime, TINCT_LOG_WARNING, tinct_last_error()->message);
-    for (uint32_t k = module->kernels.count; k-- > 0;) {
-        if (module->kernels.items[k] == kernel) {
-            module->kernels.items[k] = module->kernels.items[--module->kernels.count];
-            *map_find(&module->kernels_by_source, &kernel->source, sizeof(void *)) = NULL;
-            kernel_free(kernel);
-            break;
-        }
+    if (kernel->number < module->kernels.count && module->kernels.items[kernel->number] == kernel) {
+        tinct_kernel *moved = module->kernels.items[--module->kernels.count];
+        moved->number = kernel->number;
+        module->kernels.items[moved->number] = moved;
+        *map_find(&module->kernels_by_source, &kernel->source, sizeof(void *)) = NULL;
+        kernel_free(kernel);
     }
     runtime_unlock(module->runtime, TINCT_OK);
 }

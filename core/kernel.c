@@ -4,6 +4,13 @@
 #include "core.h"
 #include "numbers.h"
 
+enum { KEY_WORDS = 3 }; /* for each parameter; one more is for the whole variant */
+
+static size_t key_size(const tinct_kernel *self)
+{
+    return (KEY_WORDS * self->info.parameter_count + 1) * sizeof *self->key;
+}
+
 tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
 {
     static const tinct_parameter_kind kinds[] = {[ARGUMENT_VALUE] = TINCT_PARAMETER_VALUE,
@@ -25,7 +32,9 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
                                     type_publish(arena, source->result)},
                            .forms = TINCT_NEW(arena, argument_form, count),
                            .bindings = TINCT_NEW(arena, binding, count),
+                           .number = module->kernels.count,
                            .only_values = true};
+    self->key = tinct_alloc(arena, key_size(self), 1);
     self->variant = (kernel_variant){.kernel = source, .arguments = self->forms};
     for (uint32_t k = 0; k < count; k++) {
         const parameter_info *from = &source->parameters[k];
@@ -46,25 +55,20 @@ tinct_kernel *kernel_for(tinct_module *module, const kernel_info *source)
     return self;
 }
 
-void specialisation_release(tinct_runtime *runtime, specialisation *gone)
+void kernel_forget(tinct_kernel *self, specialisation *gone)
 {
-    profile_forget(runtime, gone);
-    program_release(runtime, gone->program);
+    *map_find(&self->specialisations_by_key, gone->key, key_size(self)) = NULL;
+    LIST_REMOVE(gone, link);
+    self->last_used = self->settled = NULL;
+    profile_forget(self->module->runtime, gone);
+    program_release(self->module->runtime, gone->program);
 }
 
 void kernel_free(tinct_kernel *self)
 {
-    for (specialisation *each = self->specialisations; each; each = each->next)
-        specialisation_release(self->module->runtime, each);
+    while (!LIST_EMPTY(&self->specialisations))
+        kernel_forget(self, LIST_FIRST(&self->specialisations));
     closure_free(self);
-}
-
-void kernel_forget_tree(tinct_kernel *self, uint32_t number)
-{
-    for (specialisation *each = self->specialisations; each; each = each->next)
-        for (uint32_t k = 0; k < each->plan.slot_count; k++)
-            if (each->plan.slots[k].kind == SLOT_TREE && each->plan.slots[k].source == number)
-                each->stale = true;
 }
 
 const tinct_kernel_info *tinct_kernel_describe(const tinct_kernel *kernel)
@@ -106,6 +110,7 @@ typedef struct specialising {
     program_source source;
     kernel_plan plan;
     specialisation *made;
+    void **place; /* for it in the kernel's map */
 } specialising;
 
 /* A number that the kernel does not use is still checked, and then dropped. */
@@ -140,7 +145,7 @@ static void make_specialisation(void *data)
     tinct_arena *arena = &module->arena;
     size_t result_size = kernel->info.result ? kernel->info.result->size : 0;
     specialisation *self = TINCT_NEW(arena, specialisation, 1);
-    *self = (specialisation){.variant = kernel->variant,
+    *self = (specialisation){.key = tinct_clone(arena, kernel->key, key_size(kernel), 1),
                              .plan = job->plan,
                              .words = TINCT_NEW(arena, tinct_word, job->plan.slot_count),
                              .result = tinct_alloc(arena, result_size + job->source.result_size, 1),
@@ -151,18 +156,18 @@ static void make_specialisation(void *data)
                                            .seed = compiler_options(module->compiler)->random_seed};
     if (self->draws && !module->draws)
         module->draws = TINCT_NEW(arena, draw, REMEMBERED_DRAWS);
-    self->variant.arguments =
-        tinct_clone(arena, kernel->forms, kernel->info.parameter_count, sizeof *kernel->forms);
     for (uint32_t k = 0; k < self->plan.slot_count; k++) {
         if (self->plan.slots[k].kind != SLOT_TREE)
             continue;
-        const tree *used = &module->trees.items[self->plan.slots[k].source];
+        tree *used = &module->trees.items[self->plan.slots[k].source];
+        TINCT_PUSH(arena, used->users, self);
         self->words[k] = (tinct_word){used->buffer.address, used->buffer.size};
         self->stale |= !used->allocated;
         self->grows |= used->allocated && used->info->capacity;
     }
     if (!self->grows && !self->draws && job->source.result_size == result_size)
         self->routes = find_routes(kernel, self);
+    job->place = map_place(arena, &kernel->specialisations_by_key, self->key, key_size(kernel));
     job->made = self;
 }
 
@@ -184,6 +189,9 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
         status = program_acquire(module->runtime, &job.source, self->info.name, &job.made->program);
     if (!status) {
         module->specialisations++;
+        *job.place = job.made;
+        LIST_INSERT_HEAD(&self->specialisations, job.made, link);
+        self->draws |= job.made->draws;
         record_kernel(self, job.made);
         profile_kernel(self, job.made, &scratch, &job.source);
     }
@@ -192,34 +200,33 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
     return status;
 }
 
-static bool same_variant(const kernel_variant *a, const kernel_variant *b)
+/* Returns whether the key is also `other`, which may be NULL. */
+static inline bool write_key(const tinct_kernel *self, const uint64_t *other)
 {
-    for (uint32_t k = 0; k < a->kernel->parameter_count; k++) {
-        const argument_form *x = &a->arguments[k], *y = &b->arguments[k];
-        if (x->constant != y->constant || x->element != y->element || x->ndim != y->ndim ||
-            x->strided != y->strided || x->differentiated != y->differentiated ||
-            x->last_extent != y->last_extent)
-            return false;
+    uint64_t *word = self->key;
+    for (uint32_t k = 0; k < self->info.parameter_count; k++) {
+        const argument_form *form = &self->forms[k];
+        *word++ = form->constant | (uint64_t)form->last_extent << 32;
+        *word++ = (uintptr_t)form->element;
+        *word++ = (uint64_t)form->ndim << 2 | form->strided << 1 | form->differentiated;
     }
-    return a->may_alias == b->may_alias && a->wide == b->wide;
+    *word = self->variant.may_alias << 1 | self->variant.wide;
+    for (const uint64_t *at = self->key; other && at <= word; at++)
+        if (*at != *other++)
+            return false;
+    return other;
 }
 
 tinct_status find_specialisation(tinct_kernel *self, specialisation **result)
 {
-    specialisation **link = &self->specialisations;
-    while (*link && !same_variant(&(*link)->variant, &self->variant))
-        link = &(*link)->next;
-    specialisation *found = *link;
-    if (found) {
-        *link = found->next;
-    } else {
-        tinct_status status = generate(self, &found);
-        if (status)
-            return status;
+    specialisation *found = self->last_used;
+    if (!write_key(self, found ? found->key : NULL)) {
+        void **place = map_find(&self->specialisations_by_key, self->key, key_size(self));
+        found = place ? *place : NULL;
     }
-    found->next = self->specialisations;
-    self->specialisations = *result = found;
-    return TINCT_OK;
+    tinct_status status = found ? TINCT_OK : generate(self, &found);
+    self->last_used = *result = status ? NULL : found;
+    return status;
 }
 
 tinct_status kernel_specialise(tinct_kernel *self, specialisation **result)

@@ -46,6 +46,12 @@ void **map_find(const map *self, const void *key, size_t size)
     return NULL;
 }
 
+void *map_get_text(const map *self, const char *key)
+{
+    void **found = map_find(self, key, strlen(key));
+    return found ? *found : NULL;
+}
+
 void **map_place(tinct_arena *arena, map *self, const void *key, size_t size)
 {
     void **found = map_find(self, key, size);

@@ -16,4 +16,7 @@ void **map_find(const map *self, const void *key, size_t size);
 /* The same, but it copies in a key that is new, with the value NULL. It raises. */
 void **map_place(tinct_arena *arena, map *self, const void *key, size_t size);
 
+/* The value of a key that is text, or NULL. */
+void *map_get_text(const map *self, const char *key);
+
 #endif

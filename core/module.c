@@ -57,6 +57,17 @@ static void read_defines(void *data)
     }
 }
 
+void module_publish(tinct_module *self, tinct_kernel *const *kernels, size_t kernel_count,
+                    tinct_array *const *fields, size_t field_count)
+{
+    self->info = (tinct_module_info){self->info.path, kernel_count, field_count, kernels, fields};
+    for (size_t k = kernel_count; k--;) { /* so that the first of a name is the one found */
+        const char *name = kernels[k]->info.name;
+        *map_place(&self->arena, &self->kernels_by_name, name, strlen(name)) = kernels[k];
+    }
+    link_derivatives(self);
+}
+
 static void list_contents(void *data)
 {
     const loading *job = data;
@@ -68,9 +79,7 @@ static void list_contents(void *data)
         kernels[k] = kernel_for(self, contents->kernels[k]);
     for (uint32_t k = 0; k < contents->field_count; k++)
         fields[k] = field_create(self, contents->fields[k]);
-    self->info = (tinct_module_info){self->info.path, contents->kernel_count, contents->field_count,
-                                     kernels, fields};
-    link_derivatives(self);
+    module_publish(self, kernels, contents->kernel_count, fields, contents->field_count);
 }
 
 static tinct_status run_top_level(loading *job, const char *source, size_t size)
@@ -121,8 +130,9 @@ void module_free(tinct_module *self)
     for (uint32_t k = 0; k < self->kernels.count; k++)
         kernel_free(self->kernels.items[k]);
     for (uint32_t k = 0; k < self->trees.count; k++)
-        if (self->trees.items[k].allocated)
-            runtime_deallocate(runtime, &self->trees.items[k].buffer);
+        tree_free(self, &self->trees.items[k]);
+    if (self->recorded_fields < self->fields.count)
+        LIST_REMOVE(self, unrecorded_link);
     if (self->compiler)
         compiler_destroy(self->compiler);
     LIST_REMOVE(self, link);
@@ -196,14 +206,10 @@ static const char *field_name(const tinct_module *self, size_t k)
     return self->fields.items[k]->info.name;
 }
 
-static tinct_status look_up(const tinct_module *self, const char *kind, const char *name,
-                            const char *(*name_at)(const tinct_module *, size_t), size_t count,
-                            size_t *at)
+static tinct_status refuse_name(const tinct_module *self, const char *kind, const char *name,
+                                const char *(*name_at)(const tinct_module *, size_t), size_t count)
 {
     enum { MOST_LISTED = 30 };
-    for (*at = 0; *at < count; ++*at)
-        if (!strcmp(name_at(self, *at), name))
-            return TINCT_OK;
     report(TINCT_ERROR_ARGUMENT, "%s has no %s %s", self->info.path, kind, name);
     for (size_t k = 0; k < count && k <= MOST_LISTED; k++)
         report(TINCT_ERROR_ARGUMENT, "%s%s%s", tinct_last_error()->message, k ? ", " : "; it has ",
@@ -214,19 +220,17 @@ static tinct_status look_up(const tinct_module *self, const char *kind, const ch
 /* This list does not change once the module has loaded, so it needs no lock. */
 tinct_status tinct_module_kernel(tinct_module *module, const char *name, tinct_kernel **kernel)
 {
-    size_t at;
-    tinct_status status =
-        look_up(module, "kernel", name, kernel_name, module->info.kernel_count, &at);
-    *kernel = status ? NULL : module->info.kernels[at];
-    return status;
+    *kernel = map_get_text(&module->kernels_by_name, name);
+    return *kernel ? TINCT_OK
+                   : refuse_name(module, "kernel", name, kernel_name, module->info.kernel_count);
 }
 
 tinct_status tinct_module_field(tinct_module *module, const char *name, tinct_array **field)
 {
-    size_t at;
     runtime_lock(module->runtime); /* asking for a derivative may add a field */
-    tinct_status status = look_up(module, "field", name, field_name, module->fields.count, &at);
-    *field = status ? NULL : module->fields.items[at];
+    *field = map_get_text(&module->fields_by_name, name);
+    tinct_status status =
+        *field ? TINCT_OK : refuse_name(module, "field", name, field_name, module->fields.count);
     return runtime_unlock(module->runtime, status);
 }
 

@@ -1,10 +1,20 @@
-/* From a number that the host passes to the bits of a scalar. */
+/* Small arithmetic, and the way from a number that the host passes to the bits of a scalar. */
 #ifndef TINCT_CORE_NUMBERS_H
 #define TINCT_CORE_NUMBERS_H
 
 #include <string.h>
 
 #include "core.h"
+
+static inline uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t greatest(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
 
 static inline number_rule number_rule_for(tinct_type type)
 {

@@ -10,6 +10,7 @@
 #include "files.h"
 #include "lock.h"
 #include "map.h"
+#include "ranges.h"
 #include "workers.h"
 
 /* What a program is made from: a kernel's IR, or a bundle's code, or both. */
@@ -25,14 +26,11 @@ typedef struct program_source {
 
 /* Code, shared by all specialisations with the same IR. */
 typedef struct program {
-    LIST_ENTRY(program) link;
     uint64_t hash[2];
     size_t users;
     tinct_program *loaded; /* NULL until it is finished */
     compile_job job;
 } program;
-
-enum { PROGRAM_BUCKETS = 128 };
 
 struct tinct_runtime {
     lock *lock;
@@ -54,7 +52,8 @@ struct tinct_runtime {
     double timer_started;      /* by the host's clock; 0 if it has not been */
     LIST_HEAD(, tinct_module) modules;
     LIST_HEAD(, tinct_array) arrays;
-    LIST_HEAD(, program) programs[PROGRAM_BUCKETS];
+    LIST_HEAD(, tinct_module) unrecorded; /* those with fields that no trace has */
+    void *programs;                       /* a tree of search.h */
 };
 
 typedef struct tree {
@@ -62,6 +61,8 @@ typedef struct tree {
     tinct_buffer buffer;
     uint64_t lent; /* the bytes of it that a trace knows of */
     bool allocated;
+    address_range *range; /* all that it can grow to, as the module's `tree_ranges` has it */
+    TINCT_LIST(struct specialisation *) users;
 } tree;
 
 /* A launch that drew random numbers, which its gradient may want again. */
@@ -73,16 +74,19 @@ typedef struct draw {
 enum { REMEMBERED_DRAWS = 4096 };
 
 struct tinct_module {
-    LIST_ENTRY(tinct_module) link;
+    LIST_ENTRY(tinct_module) link, unrecorded_link;
     tinct_runtime *runtime;
     tinct_arena arena;
     compiler *compiler;
     tinct_module_info info;
     TINCT_LIST(tinct_kernel *) kernels; /* also those that only the top level launched */
     TINCT_LIST(tinct_array *) fields;   /* also the members of structs */
-    map kernels_by_source, fields_by_planes;
+    map kernels_by_source, kernels_by_name;
+    map fields_by_planes, fields_by_name, fields_by_constant;
+    uint32_t fields_with_constants; /* how many of them the last map has been given */
+    map shadowed[SHADOW_COUNT];     /* by each of its planes, a field that has that shadow */
     TINCT_LIST(tree) trees;
-    TINCT_LIST(uint32_t) live_trees;       /* by number: a host may drop fields without end */
+    range_set tree_ranges;
     TINCT_LIST(const data_type *) tensors; /* one of each, so that pointers can be compared */
     uint64_t counter;                      /* of the launches that drew random numbers */
     draw *draws;                           /* the latest of those, by their counters */
@@ -137,8 +141,8 @@ typedef struct number_route {
 
 /* A kernel compiled for one variant. Launches name it as their origin. */
 typedef struct specialisation {
-    struct specialisation *next;
-    kernel_variant variant;
+    LIST_ENTRY(specialisation) link;
+    const uint64_t *key; /* its variant, as the kernel's `key` has one */
     kernel_plan plan;
     program *program;
     tinct_word *words;
@@ -180,13 +184,18 @@ struct tinct_kernel {
     tinct_module *module;
     const kernel_info *source;
     tinct_kernel_info info;
+    uint32_t number;        /* its place among the module's kernels */
     kernel_variant variant; /* of the launch being made */
     argument_form *forms;   /* its arguments */
     binding *bindings;
-    specialisation *specialisations; /* the last used comes first */
-    bool only_values;                /* so every launch by the host has one variant */
-    specialisation *settled;         /* that variant, once it is compiled */
-    bool borrows;                    /* the launch being made has memory of the host */
+    uint64_t *key; /* the variant with no padding, while it is looked up */
+    LIST_HEAD(, specialisation) specialisations;
+    map specialisations_by_key;
+    specialisation *last_used;
+    bool draws;              /* any of them has drawn random numbers */
+    bool only_values;        /* so every launch by the host has one variant */
+    specialisation *settled; /* that variant, once it is compiled */
+    bool borrows;            /* the launch being made has memory of the host */
     kernel_mode mode;
     tinct_kernel *primal, *derived[MODE_COUNT];
     launch_extras extras;

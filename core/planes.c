@@ -62,12 +62,14 @@ static sheaf sheaf_at(const tinct_array *self, uint32_t leaf, uint32_t most)
 /* The most planes that are solid together: all that are alike, or else just one. */
 static sheaf solid_sheaf_at(const tinct_array *self, uint32_t leaf)
 {
+    sheaf one = sheaf_at(self, leaf, 1);
+    if (one.solid && !sheaf_at(self, leaf, 2).solid) /* so no more can be, however many follow */
+        return one;
     sheaf all = sheaf_at(self, leaf, UINT32_MAX);
-    return all.solid ? all : sheaf_at(self, leaf, 1);
+    return all.solid ? all : one;
 }
 
-/* The loops of a copy from the host, whose elements are `host_step` bytes apart. Returns how many.
- */
+/* Counts the loops of a copy from the host, whose elements are `host_step` bytes apart. */
 static uint32_t find_loops(const tinct_array *self, const sheaf *planes, int64_t host_step,
                            copy_axis *axes)
 {

@@ -1,4 +1,5 @@
 /* Hands IR to the plugin. Equal IR shares one loaded program. */
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -108,22 +109,33 @@ static tinct_status load_stored(tinct_runtime *runtime, program *self, const pro
     return TINCT_OK;
 }
 
+static int compare_programs(const void *left, const void *right)
+{
+    const program *a = left, *b = right;
+    size_t x = a->job.request.ir_size, y = b->job.request.ir_size;
+    return x != y ? (x > y) - (x < y) : memcmp(a->hash, b->hash, sizeof a->hash);
+}
+
+/* NULL if there is no memory. */
+static program *find_or_create(tinct_runtime *runtime, const program_source *source,
+                               const char *name)
+{
+    program *made = program_create(runtime, *source, name);
+    program **place = made ? tsearch(made, &runtime->programs, compare_programs) : NULL;
+    if (!place || *place != made)
+        free(made);
+    return place ? *place : NULL;
+}
+
 tinct_status program_acquire(tinct_runtime *runtime, const program_source *source, const char *name,
                              program **result)
 {
     tinct_status status = program_check_features(runtime, source, name);
     if (status)
         return status;
-    size_t bucket = source->hash[0] % PROGRAM_BUCKETS;
-    program *self = LIST_FIRST(&runtime->programs[bucket]);
-    while (self && (memcmp(self->hash, source->hash, sizeof self->hash) != 0 ||
-                    self->job.request.ir_size != source->ir_size))
-        self = LIST_NEXT(self, link);
-    if (!self) {
-        if (!(self = program_create(runtime, *source, name)))
-            return report_no_memory();
-        LIST_INSERT_HEAD(&runtime->programs[bucket], self, link);
-    }
+    program *self = find_or_create(runtime, source, name);
+    if (!self)
+        return report_no_memory();
     self->users++;
     if (source->code && !self->loaded && (status = load_stored(runtime, self, source, name))) {
         program_release(runtime, self);
@@ -164,7 +176,7 @@ void program_release(tinct_runtime *runtime, program *self)
     job_end(runtime->workers, &self->job);
     if (self->loaded)
         runtime->plugin->program->release(runtime->device, self->loaded);
-    LIST_REMOVE(self, link);
+    tdelete(self, &runtime->programs, compare_programs);
     free(self);
 }
 

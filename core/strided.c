@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core.h"
+#include "numbers.h"
 
 /* Short rows are copied a column at a time, this many together, which stay in the first cache. */
 enum { SHORT_ROW = 16, ROWS_TOGETHER = 256 };
@@ -79,7 +80,7 @@ static void copy_short_rows(char *to, const char *from, copy_axis rows, copy_axi
     int64_t first = shuffle(to, from, rows, parts, (int64_t)item);
     for (; first < rows.extent; first += ROWS_TOGETHER) {
         copy_axis column = rows;
-        column.extent = rows.extent - first < ROWS_TOGETHER ? rows.extent - first : ROWS_TOGETHER;
+        column.extent = (int64_t)least(rows.extent - first, ROWS_TOGETHER);
         for (int64_t k = 0; k < parts.extent; k++)
             copy_row(to + first * rows.to + k * parts.to, from + first * rows.from + k * parts.from,
                      column, item);

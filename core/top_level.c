@@ -50,7 +50,7 @@ static void add_tree(void *data)
     tinct_module *self = job->module;
     while (self->trees.count <= job->number)
         TINCT_PUSH(&self->arena, self->trees, (tree){0});
-    TINCT_PUSH(&self->arena, self->live_trees, job->number);
+    self->trees.items[job->number] = (tree){.range = TINCT_NEW(&self->arena, address_range, 1)};
 }
 
 static tinct_status on_create_tree(void *user, const tree_info *info, tinct_error *error)
@@ -60,21 +60,8 @@ static tinct_status on_create_tree(void *user, const tree_info *info, tinct_erro
         return recall_error(error);
     tree *made = &self->trees.items[info->number];
     made->info = info;
-    if (self->runtime->options.compile_only || !tree_allocate(self->runtime, info, made))
-        return TINCT_OK;
-    self->live_trees.count--;
-    return recall_error(error);
-}
-
-/* The youngest are the likeliest to go. */
-static void forget_live_tree(tinct_module *self, uint32_t number)
-{
-    uint32_t *live = self->live_trees.items;
-    for (uint32_t k = self->live_trees.count; k--;)
-        if (live[k] == number) {
-            live[k] = live[--self->live_trees.count];
-            return;
-        }
+    return self->runtime->options.compile_only || !tree_allocate(self, made) ? TINCT_OK
+                                                                             : recall_error(error);
 }
 
 static void on_destroy_tree(void *user, const tree_info *info)
@@ -82,14 +69,8 @@ static void on_destroy_tree(void *user, const tree_info *info)
     tinct_module *self = user;
     if (info->number >= self->trees.count)
         return;
-    tree *gone = &self->trees.items[info->number];
     tape_lose(self->runtime, false);
-    if (gone->allocated)
-        runtime_deallocate(self->runtime, &gone->buffer);
-    *gone = (tree){0};
-    forget_live_tree(self, info->number);
-    for (uint32_t k = 0; k < self->kernels.count; k++)
-        kernel_forget_tree(self->kernels.items[k], info->number);
+    tree_free(self, &self->trees.items[info->number]);
 }
 
 static tinct_status on_read(void *user, const tree_info *info, uint64_t offset, void *to,

@@ -1,13 +1,9 @@
 /* The memory of trees. One with sparse nodes reserves addresses, and gets memory as it fills. */
 #include "core.h"
 #include "gradients/tape.h"
+#include "numbers.h"
 
 enum { STEP = 1 << 20 };
-
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
 
 static uint64_t choose_capacity(const tinct_runtime *runtime, const tree_info *info)
 {
@@ -16,7 +12,7 @@ static uint64_t choose_capacity(const tinct_runtime *runtime, const tree_info *i
         capacity = least(capacity, runtime->info.memory);
     if (limit)
         capacity = least(capacity, info->size + limit);
-    return capacity > info->size ? capacity : info->size;
+    return greatest(capacity, info->size);
 }
 
 static void tree_record(tinct_runtime *runtime, const tree *self)
@@ -26,9 +22,10 @@ static void tree_record(tinct_runtime *runtime, const tree *self)
     record_buffer(runtime, &lent);
 }
 
-tinct_status tree_allocate(tinct_runtime *runtime, const tree_info *info, tree *made)
+tinct_status tree_allocate(tinct_module *module, tree *made)
 {
-    *made = (tree){.info = info, .lent = info->size};
+    tinct_runtime *runtime = module->runtime;
+    const tree_info *info = made->info;
     tinct_status status = runtime_need_device(runtime);
     if (status)
         return status;
@@ -41,10 +38,28 @@ tinct_status tree_allocate(tinct_runtime *runtime, const tree_info *info, tree *
             break;
         capacity = info->size + (capacity - info->size) / 2;
     }
-    made->allocated = !status;
-    if (!status)
-        tree_record(runtime, made);
-    return device_result(status, &error);
+    if (status)
+        return device_result(status, &error);
+    *made->range = (address_range){made->buffer.address, made->buffer.capacity};
+    if (!ranges_add(&module->tree_ranges, made->range)) {
+        runtime->executor->deallocate(runtime->device, &made->buffer);
+        return report_no_memory();
+    }
+    made->allocated = true;
+    made->lent = info->size;
+    tree_record(runtime, made);
+    return TINCT_OK;
+}
+
+void tree_free(tinct_module *module, tree *gone)
+{
+    if (gone->allocated) {
+        ranges_remove(&module->tree_ranges, gone->range);
+        runtime_deallocate(module->runtime, &gone->buffer);
+    }
+    for (uint32_t k = 0; k < gone->users.count; k++)
+        gone->users.items[k]->stale = true;
+    *gone = (tree){0};
 }
 
 tinct_status tree_used(tinct_runtime *runtime, const tree *self, uint64_t *size)
@@ -61,7 +76,7 @@ tinct_status tree_used(tinct_runtime *runtime, const tree *self, uint64_t *size)
 uint64_t tree_with_headroom(const tinct_runtime *runtime, const tree *self, uint64_t used)
 {
     uint64_t headroom = runtime->survey.settings.sparse.headroom;
-    headroom = least(headroom > used ? headroom : used, 2 * self->info->full);
+    headroom = least(greatest(headroom, used), 2 * self->info->full);
     return least((used + headroom + STEP - 1) / STEP * STEP, self->buffer.capacity);
 }
 

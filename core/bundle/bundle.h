@@ -75,11 +75,12 @@ typedef struct stored_instance {
     kernel_variant variant;
     kernel_plan plan;
     const program_source *source;
+    struct stored_instance *next; /* the one before it in the file, of those with its key */
 } stored_instance;
 
 typedef struct stored_kernel {
-    kernel_info info; /* first, so that a kernel's `source` leads here */
-    TINCT_LIST(stored_instance) instances;
+    kernel_info info;   /* first, so that a kernel's `source` leads here */
+    map instances;      /* by a hash of their templates */
     tinct_text choices; /* the instances' arguments, for a message */
 } stored_kernel;
 

@@ -34,14 +34,10 @@ static bool add_mode(bundle_writer *w, tinct_bundle_kernel chosen, kernel_mode m
 
 static bool is_wanted(const tinct_kernel *kernel, shadow_kind which)
 {
-    const tinct_module *module = kernel->module;
     for (uint32_t k = 0; k < kernel->source->parameter_count; k++)
         if (which == SHADOW_GRAD && kernel->source->parameters[k].needs_grad)
             return true;
-    for (uint32_t k = 0; k < module->fields.count; k++)
-        if (module->fields.items[k]->shadows[which])
-            return true;
-    return false;
+    return kernel->module->shadowed[which].count;
 }
 
 static bool keeps_sums(const kernel_plan *plan)

@@ -1,7 +1,18 @@
 /* A bundle's kernels: their signatures, their instances, and calls to them. */
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "bundle.h"
+
+static uint64_t hash_templates(const kernel_variant *variant)
+{
+    uint64_t hash = 0;
+    for (uint32_t k = 0; k < variant->kernel->parameter_count; k++)
+        hash = XXH3_64bits_withSeed(&variant->arguments[k].constant, sizeof(uint32_t), hash);
+    return hash;
+}
 
 /* Reading. */
 
@@ -70,6 +81,14 @@ static void describe_choice(stored_kernel *self, const cJSON *arguments, const a
     tinct_appendf(text, ")");
 }
 
+static void file_instance(tinct_arena *arena, stored_kernel *self, stored_instance instance)
+{
+    uint64_t key = hash_templates(&instance.variant);
+    void **latest = map_place(arena, &self->instances, &key, sizeof key);
+    instance.next = *latest;
+    *latest = memcpy(TINCT_NEW(arena, stored_instance, 1), &instance, sizeof instance);
+}
+
 static void read_instance(const bundle_reader *r, stored_kernel *self, const cJSON *from)
 {
     uint32_t count = self->info.parameter_count;
@@ -82,13 +101,14 @@ static void read_instance(const bundle_reader *r, stored_kernel *self, const cJS
     stored_instance instance = {
         {&self->info, forms, json_flag(from, "may_alias"), json_flag(from, "wide")},
         get_plan(r->arena, from),
-        &r->programs[json_index(r->arena, from, "program", r->program_count)]};
+        &r->programs[json_index(r->arena, from, "program", r->program_count)],
+        NULL};
     for (uint32_t k = 0; k < instance.plan.slot_count; k++)
         if (!slot_fits(r, &instance, instance.plan.slots[k]))
             json_refuse(r->arena, "slots");
     if (!instance.variant.may_alias)
         describe_choice(self, arguments, forms);
-    TINCT_PUSH(r->arena, self->instances, instance);
+    file_instance(r->arena, self, instance);
 }
 
 tinct_kernel *read_kernel(const bundle_reader *r, const cJSON *from)
@@ -133,17 +153,19 @@ static bool serves(const kernel_variant *stored, const kernel_variant *wanted)
     return stored->may_alias >= wanted->may_alias && stored->wide >= wanted->wide;
 }
 
-/* The faster instances come first. */
+/* The faster instances come first in the file. */
 tinct_status bundle_instance(const tinct_kernel *kernel, program_source *source, kernel_plan *plan)
 {
     const stored_kernel *self = (const stored_kernel *)kernel->source;
-    for (uint32_t k = 0; k < self->instances.count; k++) {
-        const stored_instance *instance = &self->instances.items[k];
-        if (serves(&instance->variant, &kernel->variant)) {
-            *source = *instance->source;
-            *plan = instance->plan;
-            return TINCT_OK;
-        }
+    uint64_t key = hash_templates(&kernel->variant);
+    void **latest = map_find(&self->instances, &key, sizeof key);
+    const stored_instance *best = NULL;
+    for (const stored_instance *each = latest ? *latest : NULL; each; each = each->next)
+        best = serves(&each->variant, &kernel->variant) ? each : best;
+    if (best) {
+        *source = *best->source;
+        *plan = best->plan;
+        return TINCT_OK;
     }
     return report(TINCT_ERROR_ARGUMENT,
                   "the bundle %s has no instance of %s for these arguments; it has:%s",

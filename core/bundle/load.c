@@ -130,9 +130,7 @@ static void read_contents(void *data)
     read_names(r, manifest);
     JSON_EACH (item, r->arena, manifest, "kernels")
         TINCT_PUSH(r->arena, kernels, read_kernel(r, item));
-    module->info = (tinct_module_info){module->info.path, kernels.count, fields.count,
-                                       kernels.items, fields.items};
-    link_derivatives(module);
+    module_publish(module, kernels.items, kernels.count, fields.items, fields.count);
 }
 
 typedef struct opening {

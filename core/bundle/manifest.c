@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bundle.h"
+#include "numbers.h"
 
 enum { PAGE = 4096 };
 
@@ -20,7 +21,7 @@ static void put_span(bundle_writer *w, const char *bytes, uint64_t size)
 static uint64_t end_of_run(const char *bytes, uint64_t size, uint64_t at, bool zeros)
 {
     for (uint64_t page; at < size; at += page) {
-        page = size - at < PAGE ? size - at : PAGE;
+        page = least(size - at, PAGE);
         if (zeros != (!bytes[at] && repeats_every(bytes + at, page, 1)))
             break;
     }
@@ -31,9 +32,9 @@ static uint64_t end_of_run(const char *bytes, uint64_t size, uint64_t at, bool z
 static void put_contents(bundle_writer *w, uint64_t address, uint64_t used)
 {
     enum { PIECE = 1 << 20 };
-    char *piece = tinct_alloc(&w->arena, used < PIECE ? used : PIECE, 1);
+    char *piece = tinct_alloc(&w->arena, least(used, PIECE), 1);
     for (uint64_t start = 0; start < used; start += PIECE) {
-        uint64_t size = used - start < PIECE ? used - start : PIECE;
+        uint64_t size = least(used - start, PIECE);
         raise_reported(&w->arena, runtime_read(w->module->runtime, piece, address + start, size));
         for (uint64_t at = 0, end; (at = end_of_run(piece, size, at, true)) < size; at = end) {
             end = end_of_run(piece, size, at, false);
@@ -89,7 +90,7 @@ static const plane_info *number_planes(bundle_writer *w, map *numbers, const fie
     return planes;
 }
 
-static void put_memory(bundle_writer *w)
+static void put_trees(bundle_writer *w)
 {
     tinct_text *out = &w->manifest;
     json_open(out, "trees", '[');
@@ -112,13 +113,21 @@ static void put_memory(bundle_writer *w)
         json_close(out, '}');
     }
     json_close(out, ']');
+}
+
+static void put_fields(bundle_writer *w)
+{
+    tinct_text *out = &w->manifest;
     json_open(out, "fields", '[');
     map numbers = {0};
     for (uint32_t k = 0; k < w->fields.count; k++) {
         field_info field = w->fields.items[k];
         if (!w->module->bundle)
             field.planes = number_planes(w, &numbers, &field);
-        put_field(out, &field, w->tree_numbers.items);
+        uint32_t *trees = TINCT_NEW(&w->arena, uint32_t, field.type->leaf_count);
+        for (uint32_t leaf = 0; leaf < field.type->leaf_count; leaf++)
+            trees[leaf] = w->tree_numbers.items[field.planes[leaf].tree->number];
+        put_field(out, &field, trees);
     }
     json_close(out, ']');
 }
@@ -213,31 +222,42 @@ static bool can_share_name(const written_instance *a, const written_instance *b)
     return is_same || !looks_same;
 }
 
-/* Gives whether it is the first with its name. If not, it becomes the last sibling of that one. */
-static bool join_siblings(bundle_writer *w, map *firsts, written_instance *instance)
+/* The first instance to have this one's name, and to look the same to a host. */
+static const written_instance *first_alike(bundle_writer *w, map *seen, written_instance *instance)
 {
-    void **first = map_place(&w->arena, firsts, instance->name, strlen(instance->name));
-    written_instance *last = NULL;
-    for (written_instance *each = *first; each; last = each, each = each->sibling)
-        if (!can_share_name(each, instance))
-            tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT,
-                        "two kernels are called %s, and their arguments cannot tell them "
-                        "apart; give each a name of its own",
-                        instance->name);
+    tinct_text key = {.arena = &w->arena};
+    tinct_append(&key, instance->name, strlen(instance->name) + 1);
+    for (uint32_t k = 0; k < instance->kernel->source->parameter_count; k++)
+        if (instance->values[k])
+            tinct_append(&key, instance->values[k], strlen(instance->values[k]) + 1);
+    void **first = map_place(&w->arena, seen, key.chars, key.size);
+    return *first = *first ? *first : instance;
+}
+
+/* Gives whether it is the first with its name. If not, it becomes the last sibling of that one. */
+static bool join_siblings(bundle_writer *w, map *lasts, map *seen, written_instance *instance)
+{
+    void **place = map_place(&w->arena, lasts, instance->name, strlen(instance->name));
+    written_instance *last = *place;
+    const written_instance *alike = first_alike(w, seen, instance);
+    if (last && (!can_share_name(last, instance) || !can_share_name(alike, instance)))
+        tinct_raise(&w->arena, TINCT_ERROR_ARGUMENT,
+                    "two kernels are called %s, and their arguments cannot tell them "
+                    "apart; give each a name of its own",
+                    instance->name);
     if (last)
         last->sibling = instance;
-    else
-        *first = instance;
+    *place = instance;
     return !last;
 }
 
 static void put_kernels(bundle_writer *w)
 {
     tinct_text *out = &w->manifest;
-    map by_name = {0};
+    map lasts = {0}, seen = {0};
     TINCT_LIST(const written_instance *) firsts = {0};
     for (uint32_t k = 0; k < w->instances.count; k++)
-        if (join_siblings(w, &by_name, &w->instances.items[k]))
+        if (join_siblings(w, &lasts, &seen, &w->instances.items[k]))
             TINCT_PUSH(&w->arena, firsts, &w->instances.items[k]);
     json_open(out, "kernels", '[');
     for (uint32_t k = 0; k < firsts.count; k++) {
@@ -278,7 +298,8 @@ void write_module(bundle_writer *w)
     json_put_text(out, "tinct", TINCT_VERSION);
     json_put_integer(out, "seed", (int64_t)compiler_options(w->module->compiler)->random_seed);
     json_put_integer(out, "counter", (int64_t)w->module->counter);
-    put_memory(w);
+    put_trees(w);
+    put_fields(w);
     put_kernels(w);
     put_names(w);
 }

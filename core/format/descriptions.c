@@ -90,10 +90,10 @@ const data_type *get_optional_type(tinct_arena *arena, const cJSON *from, const 
 
 #define MAX_EXTENT (INT64_MAX / 4) /* so that adding an origin and an extent cannot overflow */
 
-static void put_plane(tinct_text *out, const plane_info *plane, const uint32_t *numbers)
+static void put_plane(tinct_text *out, const plane_info *plane, uint32_t tree)
 {
     json_open(out, NULL, '{');
-    json_put_integer(out, "tree", numbers[plane->tree->number]);
+    json_put_integer(out, "tree", tree);
     json_put_integer(out, "offset", (int64_t)plane->offset);
     json_put_flag(out, "indirect", plane->indirect);
     json_open(out, "levels", '[');
@@ -109,7 +109,7 @@ static void put_plane(tinct_text *out, const plane_info *plane, const uint32_t *
     json_close(out, '}');
 }
 
-void put_field(tinct_text *out, const field_info *field, const uint32_t *numbers)
+void put_field(tinct_text *out, const field_info *field, const uint32_t *trees)
 {
     json_open(out, NULL, '{');
     json_put_text(out, "name", field->name);
@@ -118,7 +118,7 @@ void put_field(tinct_text *out, const field_info *field, const uint32_t *numbers
     json_put_integers(out, "origin", field->origin, field->ndim);
     json_open(out, "planes", '[');
     for (uint32_t leaf = 0; leaf < field->type->leaf_count; leaf++)
-        put_plane(out, &field->planes[leaf], numbers);
+        put_plane(out, &field->planes[leaf], trees[leaf]);
     json_close(out, ']');
     json_close(out, '}');
 }

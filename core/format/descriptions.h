@@ -10,8 +10,8 @@ void put_type(tinct_text *out, const char *key, const data_type *type);
 const data_type *get_type(tinct_arena *arena, const cJSON *from, const char *key);
 const data_type *get_optional_type(tinct_arena *arena, const cJSON *from, const char *key);
 
-/* A file numbers trees in its own way: `numbers` has the file's for each of the module's. */
-void put_field(tinct_text *out, const field_info *field, const uint32_t *numbers);
+/* A file numbers trees in its own way: `trees` has its number for each plane's. */
+void put_field(tinct_text *out, const field_info *field, const uint32_t *trees);
 field_info get_field(tinct_arena *arena, const cJSON *from, const tree_info *const *trees,
                      uint32_t tree_count);
 

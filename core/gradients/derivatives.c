@@ -10,6 +10,20 @@ void link_kernel(tinct_kernel *primal, kernel_mode mode, tinct_kernel *derived)
     derived->mode = mode;
 }
 
+void link_field(tinct_array *whole, shadow_kind which, tinct_array *shadow)
+{
+    tinct_module *module = whole->module;
+    uint32_t count = whole->shadows[which] == shadow ? 0 : whole->field.type->leaf_count;
+    for (uint32_t leaf = 0; leaf < count; leaf++) {
+        const plane_info *plane = &whole->field.planes[leaf];
+        void **place = map_place(&module->arena, &module->shadowed[which], &plane, sizeof(void *));
+        const tinct_array *other = *place;
+        if (!other || other->field.type->leaf_count < count)
+            *place = whole;
+    }
+    whole->shadows[which] = shadow;
+}
+
 /* If `name` is some stem, a dot and `suffix`, files `item` under the stem. */
 static void file_by_stem(tinct_arena *arena, map *stems, const char *name, const char *suffix,
                          void *item)
@@ -26,10 +40,9 @@ static void link_shadows(tinct_module *module, shadow_kind which)
     for (size_t k = 0; k < module->info.field_count; k++)
         file_by_stem(&module->arena, &stems, fields[k]->info.name, shadow_name(which), fields[k]);
     for (size_t k = 0; k < module->info.field_count; k++) {
-        void **found = map_find(&stems, fields[k]->info.name, strlen(fields[k]->info.name));
-        tinct_array *shadow = found ? *found : NULL;
+        tinct_array *shadow = map_get_text(&stems, fields[k]->info.name);
         if (shadow && data_equal(shadow->field.type, fields[k]->field.type))
-            fields[k]->shadows[which] = shadow;
+            link_field(fields[k], which, shadow);
     }
 }
 
@@ -41,9 +54,9 @@ static void link_kernels(tinct_module *module, kernel_mode mode)
         file_by_stem(&module->arena, &stems, kernels[k]->info.name, mode_suffix(mode) + 1,
                      kernels[k]);
     for (size_t k = 0; k < module->info.kernel_count; k++) {
-        void **found = map_find(&stems, kernels[k]->info.name, strlen(kernels[k]->info.name));
+        tinct_kernel *found = map_get_text(&stems, kernels[k]->info.name);
         if (found)
-            link_kernel(kernels[k], mode, *found);
+            link_kernel(kernels[k], mode, found);
     }
 }
 

@@ -47,10 +47,7 @@ static tinct_status recall_counter(const tinct_kernel *self, uint64_t *counter)
 /* The passes may prove a kernel's draws dead, and not those of its gradient. */
 static bool never_draws(const tinct_kernel *self)
 {
-    for (const specialisation *each = self->specialisations; each; each = each->next)
-        if (each->draws)
-            return false;
-    return self->specialisations != NULL;
+    return !self->draws && !LIST_EMPTY(&self->specialisations);
 }
 
 tinct_status choose_counter(const tinct_kernel *self, uint64_t *counter)

@@ -21,20 +21,18 @@ tinct_status find_shadow(tinct_array *array, shadow_kind which, tinct_array **sh
 {
     tinct_module *module = array->module;
     *shadow = array->shadows[which];
-    for (uint32_t k = 0; module && !*shadow && k < module->fields.count; k++) {
-        const tinct_array *whole = module->fields.items[k];
-        uintptr_t leaf =
-            ((uintptr_t)array->field.planes - (uintptr_t)whole->field.planes) / sizeof(plane_info);
-        if (!whole->shadows[which] || leaf >= whole->field.type->leaf_count)
-            continue;
-        part_search job = {module, whole->shadows[which]->field, NULL};
-        job.info.type = array->field.type;
-        job.info.planes += leaf;
-        tinct_status status = attempt(&module->arena, find_part, &job);
-        *shadow = job.part;
-        return status;
-    }
-    return TINCT_OK;
+    void **found = module && !*shadow
+                       ? map_find(&module->shadowed[which], &array->field.planes, sizeof(void *))
+                       : NULL;
+    const tinct_array *whole = found ? *found : NULL;
+    if (!whole || !whole->shadows[which])
+        return TINCT_OK;
+    part_search job = {module, whole->shadows[which]->field, NULL};
+    job.info.type = array->field.type;
+    job.info.planes += array->field.planes - whole->field.planes;
+    tinct_status status = attempt(&module->arena, find_part, &job);
+    *shadow = job.part;
+    return status;
 }
 
 static tinct_status add_shadow(tinct_array *array, shadow_kind which, tinct_array **shadow)

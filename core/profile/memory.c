@@ -9,32 +9,37 @@ typedef struct memory_survey {
     TINCT_LIST(tinct_memory_use) rows;
 } memory_survey;
 
-static bool is_in(const field_info *field, const tree_info *of)
-{
-    for (uint32_t leaf = 0; leaf < field->type->leaf_count; leaf++)
-        if (field->planes[leaf].tree == of)
-            return true;
-    return false;
-}
+/* The first few fields of a tree. */
+typedef struct tenants {
+    tinct_text names;
+    uint32_t count;
+    const field_info *last;
+} tenants;
 
-static const char *name_tree(tinct_arena *arena, const tinct_module *module, const tree_info *of)
+/* For each of the module's trees. */
+static const tenants *list_tenants(tinct_arena *arena, const tinct_module *module)
 {
-    tinct_text name = {.arena = arena};
-    tinct_appendf(&name, "tree %u", of->number);
-    uint32_t named = 0;
-    for (size_t k = 0; k < module->info.field_count && named <= MOST_NAMES; k++) {
+    tenants *all = TINCT_NEW(arena, tenants, module->trees.count);
+    for (size_t k = 0; k < module->info.field_count; k++) {
         const field_info *field = &module->info.fields[k]->field;
-        if (!is_in(field, of))
-            continue;
-        tinct_appendf(&name, "%s%s", named ? ", " : ": ", named < MOST_NAMES ? field->name : "...");
-        named++;
+        for (uint32_t leaf = 0; leaf < field->type->leaf_count; leaf++) {
+            tenants *of = &all[field->planes[leaf].tree->number];
+            if (of->last == field || of->count > MOST_NAMES)
+                continue;
+            of->names.arena = arena;
+            tinct_appendf(&of->names, "%s%s", of->count ? ", " : ": ",
+                          of->count < MOST_NAMES ? field->name : "...");
+            of->count++;
+            of->last = field;
+        }
     }
-    return name.chars;
+    return all;
 }
 
-static void survey_tree(memory_survey *s, const tinct_module *module, const tree *of)
+static void survey_tree(memory_survey *s, const tree *of, const tenants *in)
 {
-    tinct_memory_use whole = {.name = name_tree(s->arena, module, of->info)};
+    tinct_memory_use whole = {.name = tinct_format(s->arena, "tree %u%s", of->info->number,
+                                                   in->count ? in->names.chars : "")};
     raise_reported(s->arena, tree_used(s->runtime, of, &whole.bytes));
     TINCT_PUSH(s->arena, s->rows, whole);
     for (uint32_t k = 0; k < of->info->node_count; k++) {
@@ -59,9 +64,10 @@ static void survey_modules(memory_survey *s)
         TINCT_PUSH(s->arena, modules, module);
     while (modules.count) {
         module = modules.items[--modules.count];
+        const tenants *all = list_tenants(s->arena, module);
         for (uint32_t k = 0; k < module->trees.count; k++)
             if (module->trees.items[k].allocated)
-                survey_tree(s, module, &module->trees.items[k]);
+                survey_tree(s, &module->trees.items[k], &all[k]);
     }
 }
 

@@ -22,6 +22,7 @@ typedef struct profiler {
     tinct_arena arena;
     double start;
     TINCT_LIST(timer *) kernels;
+    map kernels_by_name;
     TINCT_LIST(timed_event) events;
     uint64_t dropped; /* events past MOST_EVENTS */
 } profiler;

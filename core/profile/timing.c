@@ -139,21 +139,25 @@ static timer *task_timer(tinct_arena *arena, timer *whole, const char *name)
     return whole->tasks.items[whole->tasks.count - 1];
 }
 
+static timer *kernel_timer(profiler *self, const char *name)
+{
+    void **place = map_place(&self->arena, &self->kernels_by_name, name, strlen(name));
+    if (!*place) {
+        TINCT_PUSH(&self->arena, self->kernels, new_timer(&self->arena, name, NULL));
+        *place = self->kernels.items[self->kernels.count - 1];
+    }
+    return *place;
+}
+
 /* Does all that needs memory, so that none of it is timed and nothing fails after the launch. */
 static void prepare_timers(void *data)
 {
     const timing *job = data;
     profiler *self = job->kernel->module->runtime->profiler;
     const timed_kernel *timed = job->chosen->timed;
-    const char *name = job->kernel->info.name;
     timer **found = &job->chosen->timer;
-    for (uint32_t k = 0; !*found && k < self->kernels.count; k++)
-        if (!strcmp(self->kernels.items[k]->use.kernel, name))
-            *found = self->kernels.items[k];
-    if (!*found) {
-        TINCT_PUSH(&self->arena, self->kernels, new_timer(&self->arena, name, NULL));
-        *found = self->kernels.items[self->kernels.count - 1];
-    }
+    if (!*found)
+        *found = kernel_timer(self, job->kernel->info.name);
     uint32_t tasks = timed ? timed->tasks.count : 0;
     for (uint32_t k = 0; k < tasks; k++)
         if (!timed->tasks.items[k].timer)

@@ -87,8 +87,8 @@ static const char *compare_fields(const launch *l, const comparison *c, const pl
     const player *self = l->player;
     const tree_info *whole = self->trees.items[in - self->buffers.items];
     const char *difference = NULL;
-    for (uint32_t k = 0; k < self->fields.count && whole->size <= in->size; k++) {
-        const field_info *field = &self->fields.items[k];
+    for (uint32_t k = 0; k < in->fields.count && whole->size <= in->size; k++) {
+        const field_info *field = in->fields.items[k];
         for (uint32_t leaf = 0; leaf < field->type->leaf_count && !difference; leaf++)
             if (field->planes[leaf].tree == whole && !field->planes[leaf].indirect)
                 difference = compare_plane(c, field, leaf);

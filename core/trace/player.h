@@ -11,8 +11,9 @@ enum { MAX_SIDES = 2 };
 
 typedef struct played_buffer {
     tinct_buffer on[MAX_SIDES];
-    uint32_t sides; /* how many of those are allocated */
-    uint64_t size;  /* as recorded; a device may have given more */
+    uint32_t sides;                        /* how many of those are allocated */
+    uint64_t size;                         /* as recorded; a device may have given more */
+    TINCT_LIST(const field_info *) fields; /* those with a plane in it */
 } played_buffer;
 
 typedef struct played_kernel {
@@ -40,7 +41,6 @@ typedef struct player {
 
     /* Read before anything runs, since they follow what they describe. */
     TINCT_LIST(const tree_info *) trees; /* one for each buffer */
-    TINCT_LIST(field_info) fields;
     TINCT_LIST(recorded_outcome) outcomes;
 
     TINCT_LIST(played_buffer) buffers;

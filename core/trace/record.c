@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "numbers.h"
 #include "recorder.h"
 #include "tinct/trace.h"
 
@@ -51,34 +52,40 @@ static void record(tinct_runtime *runtime, void (*work)(void *data), action abou
 /* Memory. */
 
 /* Struct fields are left to their members. */
-static void put_layout(recorder *self, tinct_module *module)
+static void put_live_field(recorder *self, tinct_text *event, const tinct_array *array)
 {
-    uint32_t *numbers = TINCT_NEW(&self->arena, uint32_t, module->trees.count);
-    for (uint32_t k = 0; k < module->trees.count; k++) {
-        const region *found = region_at(self, module->trees.items[k].buffer.address);
-        numbers[k] = found ? found->number : 0;
+    field_info field = array->field;
+    if (field.type->kind == DATA_STRUCT || !field.type->leaf_count)
+        return;
+    uint32_t *buffers = TINCT_NEW(&self->arena, uint32_t, field.type->leaf_count);
+    for (uint32_t leaf = 0; leaf < field.type->leaf_count; leaf++) {
+        if (field.planes[leaf].tree->destroyed)
+            return;
+        const region *found = region_at(self, field_tree_address(array, leaf));
+        buffers[leaf] = found ? found->number : 0;
     }
-    tinct_text event = begin_event(self, "layout");
-    json_open(&event, "fields", '[');
-    for (; module->recorded_fields < module->fields.count; module->recorded_fields++) {
-        field_info field = module->fields.items[module->recorded_fields]->field;
-        bool whole = field.type->kind != DATA_STRUCT && field.type->leaf_count;
-        for (uint32_t leaf = 0; leaf < field.type->leaf_count; leaf++)
-            whole &= !field.planes[leaf].tree->destroyed;
-        field.name = field.name ? field.name : "field";
-        if (whole)
-            put_field(&event, &field, numbers);
-    }
-    json_close(&event, ']');
-    end_event(self, &event, (byte_span){0});
+    field.name = field.name ? field.name : "field";
+    put_field(event, &field, buffers);
 }
 
 static void put_new_layouts(recorder *self)
 {
-    tinct_module *module;
-    LIST_FOREACH (module, &self->runtime->modules, link)
-        if (module->recorded_fields < module->fields.count)
-            put_layout(self, module);
+    for (tinct_module *module; (module = LIST_FIRST(&self->runtime->unrecorded));) {
+        tinct_text event = begin_event(self, "layout");
+        json_open(&event, "fields", '[');
+        for (uint32_t k = module->recorded_fields; k < module->fields.count; k++)
+            put_live_field(self, &event, module->fields.items[k]);
+        json_close(&event, ']');
+        end_event(self, &event, (byte_span){0});
+        module->recorded_fields = module->fields.count;
+        LIST_REMOVE(module, unrecorded_link);
+    }
+}
+
+void record_field(tinct_module *module)
+{
+    if (module->recorded_fields + 1 == module->fields.count)
+        LIST_INSERT_HEAD(&module->runtime->unrecorded, module, unrecorded_link);
 }
 
 static void track_buffer(void *data)
@@ -161,8 +168,8 @@ static region *region_of(const action *about, uint32_t k)
             uint64_t start = words[at].bits, end = start + words[at].size;
             if (!has_memory(about, at) || start >= high || end <= low)
                 continue;
-            low = start < low ? start : low;
-            high = end > high ? end : high;
+            low = least(start, low);
+            high = greatest(end, high);
         }
     }
     return found ? found : region_borrow(about->recorder, low, high - low);
@@ -245,6 +252,8 @@ tinct_status record_launch(const tinct_kernel *kernel, specialisation *chosen,
 
 static void adopt_module(recorder *self, tinct_module *module)
 {
+    if (module->recorded_fields && module->recorded_fields == module->fields.count)
+        LIST_INSERT_HEAD(&self->runtime->unrecorded, module, unrecorded_link);
     module->recorded_fields = 0;
     for (tree *each = module->trees.items; each && each < module->trees.items + module->trees.count;
          each++) {
@@ -255,9 +264,10 @@ static void adopt_module(recorder *self, tinct_module *module)
         lent.size = each->lent;
         region_track(self, &lent);
     }
+    specialisation *compiled;
     for (uint32_t k = 0; k < module->kernels.count; k++)
-        for (specialisation *s = module->kernels.items[k]->specialisations; s; s = s->next)
-            s->recorded_as = 0;
+        LIST_FOREACH (compiled, &module->kernels.items[k]->specialisations, link)
+            compiled->recorded_as = 0;
 }
 
 static void put_start(void *data)
@@ -286,7 +296,7 @@ static void put_end(void *data)
     region *each;
     put_new_layouts(self);
     LIST_FOREACH (each, &self->regions, link)
-        if (each->changed && !each->lent)
+        if (each->changed)
             region_update(self, each, false);
     archive_end(&self->archive);
 }

@@ -12,6 +12,7 @@
 
 /* A buffer of the trace: one of the device's, or memory that the host has lent to launches. */
 typedef struct region {
+    address_range room; /* first, so that the recorder's `ranges` lead here */
     LIST_ENTRY(region) link;
     uint32_t number;
     uint64_t address, size;
@@ -27,8 +28,9 @@ typedef struct recorder {
     archive_writer archive;
     char *path;
     os_replacement file;
-    tinct_arena arena; /* freed after each action */
-    LIST_HEAD(, region) regions;
+    tinct_arena arena;                 /* freed after each action */
+    LIST_HEAD(, region) regions, lent; /* the device's, and the host's */
+    range_set ranges;                  /* of the device's */
     uint32_t region_count, kernel_count;
     uint64_t launch_count;
     tinct_error failure; /* after which nothing more is recorded */

@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "numbers.h"
 #include "recorder.h"
 
 enum {
@@ -19,11 +20,6 @@ enum {
 static uint64_t pages_in(uint64_t size)
 {
     return (size + PAGE - 1) / PAGE;
-}
-
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
 }
 
 static tinct_text begin_region_event(recorder *self, const char *kind, const region *about)
@@ -50,11 +46,14 @@ static region *add_region(recorder *self, const tinct_buffer *buffer, bool lent)
     region *made = malloc(sizeof *made);
     if (!made)
         tinct_raise_no_memory(&self->arena);
-    *made = (region){.number = self->region_count++,
+    *made = (region){.room = {buffer->address, lent ? 0 : buffer->capacity},
+                     .number = self->region_count++,
                      .address = buffer->address,
                      .skew = buffer->address % TINCT_BUFFER_ALIGNMENT,
                      .lent = lent};
-    LIST_INSERT_HEAD(&self->regions, made, link);
+    LIST_INSERT_HEAD(lent ? &self->lent : &self->regions, made, link);
+    if (!ranges_add(&self->ranges, &made->room))
+        tinct_raise_no_memory(&self->arena);
     resize(self, made, buffer->size);
     tinct_text event = begin_region_event(self, "allocate", made);
     json_put_integer(&event, "size", (int64_t)(made->skew + buffer->size));
@@ -65,11 +64,9 @@ static region *add_region(recorder *self, const tinct_buffer *buffer, bool lent)
 
 region *region_at(const recorder *self, uint64_t address)
 {
-    region *each;
-    LIST_FOREACH (each, &self->regions, link)
-        if (!each->lent && (address == each->address || address - each->address < each->size))
-            return each;
-    return NULL;
+    region *found = (region *)ranges_find(&self->ranges, (address_range){address, 1});
+    return found && (address == found->address || address - found->address < found->size) ? found
+                                                                                          : NULL;
 }
 
 void region_track(recorder *self, const tinct_buffer *buffer)
@@ -90,10 +87,10 @@ region *region_borrow(recorder *self, uint64_t address, uint64_t size)
 {
     region *each, *stalest = NULL;
     uint32_t idle = 0;
-    LIST_FOREACH (each, &self->regions, link) {
-        if (each->lent && each->address == address && each->size == size)
+    LIST_FOREACH (each, &self->lent, link) {
+        if (each->address == address && each->size == size)
             return each;
-        if (!each->lent || each->last_launch == self->launch_count)
+        if (each->last_launch == self->launch_count)
             continue;
         idle++;
         if (!stalest || each->last_launch < stalest->last_launch)
@@ -104,8 +101,9 @@ region *region_borrow(recorder *self, uint64_t address, uint64_t size)
     return add_region(self, &(tinct_buffer){address, size, size, NULL}, true);
 }
 
-static void region_free(region *gone)
+static void region_free(recorder *self, region *gone)
 {
+    ranges_remove(&self->ranges, &gone->room);
     LIST_REMOVE(gone, link);
     free(gone->hashes);
     free(gone);
@@ -114,7 +112,9 @@ static void region_free(region *gone)
 void regions_free(recorder *self)
 {
     while (!LIST_EMPTY(&self->regions))
-        region_free(LIST_FIRST(&self->regions));
+        region_free(self, LIST_FIRST(&self->regions));
+    while (!LIST_EMPTY(&self->lent))
+        region_free(self, LIST_FIRST(&self->lent));
 }
 
 void region_release(recorder *self, region *gone)
@@ -122,7 +122,7 @@ void region_release(recorder *self, region *gone)
     if (gone->changed && !gone->lent)
         region_update(self, gone, false);
     tinct_text event = begin_region_event(self, "free", gone);
-    region_free(gone);
+    region_free(self, gone);
     end_event(self, &event, (byte_span){0});
 }
 

@@ -26,6 +26,17 @@ static recorded_outcome read_outcome(tinct_arena *arena, const cJSON *event)
     return outcome;
 }
 
+static void survey_field(player *self, const cJSON *from)
+{
+    field_info *field = TINCT_NEW(&self->arena, field_info, 1);
+    *field = get_field(&self->arena, from, self->trees.items, self->trees.count);
+    for (uint32_t leaf = 0; leaf < field->type->leaf_count; leaf++) {
+        played_buffer *in = &self->buffers.items[field->planes[leaf].tree->number];
+        if (!in->fields.count || in->fields.items[in->fields.count - 1] != field)
+            TINCT_PUSH(&self->arena, in->fields, field);
+    }
+}
+
 static void survey_event(void *user, const archive_record *record)
 {
     player *self = user;
@@ -39,8 +50,7 @@ static void survey_event(void *user, const archive_record *record)
         TINCT_PUSH(arena, self->buffers, (played_buffer){0});
     } else if (is_event(event, "layout")) {
         JSON_EACH (item, arena, event, "fields")
-            TINCT_PUSH(arena, self->fields,
-                       get_field(arena, item, self->trees.items, self->trees.count));
+            survey_field(self, item);
     } else if (is_event(event, "outcome")) {
         TINCT_PUSH(arena, self->outcomes, read_outcome(arena, event));
     }

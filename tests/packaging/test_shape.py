@@ -36,7 +36,7 @@ INCLUDE_FOLDERS = [path for folder in ALLOWED for path in (ROOT / folder).glob("
 # Outside abi/os/, these are all the headers that come from elsewhere. The rest of C's own, such as
 # signal.h and threads.h, are the system by another name.
 ISO_C = "assert ctype errno fenv float inttypes limits locale math setjmp std[a-z]+ string tgmath time"
-PURE = "elf fnmatch getopt immintrin strings sys/queue"
+PURE = "elf fnmatch getopt immintrin search strings sys/queue"
 LIBRARIES = r"tinct/.+ llvm(-c)?/.+ hip/.+ cJSON cuda dlpack/dlpack ffi mpi omp png Python structmember utf8proc xxhash"
 PORTABLE = re.compile(rf"({'|'.join(f'{ISO_C} {PURE} {LIBRARIES}'.split())})\.h")
 

@@ -15,3 +15,10 @@ foreach(name allocations flat threads)
     add_test(NAME stress_${name} COMMAND stress_${name} ${CMAKE_CURRENT_SOURCE_DIR}/module.py)
     set_tests_properties(stress_${name} PROPERTIES ENVIRONMENT "${environment};TINCT_BACKEND=cpu")
 endforeach()
+
+tinct_add_test(stress_many SOURCES many.c LIBRARIES tinct)
+set_tests_properties(stress_many PROPERTIES ENVIRONMENT TINCT_BACKEND=interp)
+if(TARGET tinct_python)
+    tinct_add_python_test(stress_many_python ENVIRONMENT TINCT_BACKEND=interp TINCT=$<TARGET_FILE:tinct_cli>
+        ARGUMENTS ${CMAKE_CURRENT_SOURCE_DIR}/test_many.py)
+endif()
