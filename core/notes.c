@@ -26,7 +26,10 @@ static note read_note(translation *t, const char *line, size_t size)
     if (*text != ' ' || task >= t->ir->tasks.count || at >= t->ir->tasks.items[task].body.count)
         tinct_raise(t->arena, TINCT_ERROR_INTERNAL, "the backend's report has the line \"%s\"",
                     copy);
-    const char *origin = t->ir->tasks.items[task].body.items[at].origin;
+    const tinct_inst *body = t->ir->tasks.items[task].body.items;
+    while (at && !body[at].origin) /* a pass made it, for the code before */
+        at--;
+    const char *origin = body[at].origin;
     return (note){origin ? origin : tinct_format(t->arena, "task %lu", task), text + 1, 1};
 }
 

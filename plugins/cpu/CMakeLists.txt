@@ -23,8 +23,9 @@ endif()
 tinct_ask_llvm(built --targets-built)
 list(FILTER built INCLUDE REGEX "^(X86|AArch64)$")
 tinct_add_codegen(cpu "${built}"
-    codegen/blocks.c codegen/codegen.c codegen/constants.c codegen/cost.c codegen/hooks.c
+    codegen/blocks.c codegen/bounds.c codegen/codegen.c codegen/constants.c codegen/cost.c codegen/hooks.c
     codegen/layout.c codegen/maths.c codegen/optimise.c codegen/processors.c codegen/rows.c
-    codegen/windows.c)
+    codegen/windows.c
+    codegen/turns/choose.c codegen/turns/hazards.c codegen/turns/outline.c codegen/turns/strips.c)
 list(TRANSFORM built PREPEND HAS_)
 target_compile_definitions(tinct-cpu-codegen PRIVATE ${built})

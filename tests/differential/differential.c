@@ -18,7 +18,7 @@
 #include "tinct/ir.h"
 #include "tinct/tinct.h"
 
-static const int lane_widths[] = {8, 16, 4, 32, 1, 64};
+static const int lane_widths[] = {8, 16, 4, 32, 1, 64, 0}; /* 0 lets the backend choose */
 
 enum {
     THREAD_COUNTS = 3,
@@ -158,6 +158,26 @@ static bool differs(tester *t, side *oracle, side *subject, size_t k, tinct_text
     return false;
 }
 
+static bool any_differs(tester *t, side *oracle, side *subject, tinct_text *why)
+{
+    for (size_t k = 0; k < tinct_module_describe(oracle->module)->field_count; k++)
+        if (differs(t, oracle, subject, k, why))
+            return true;
+    return false;
+}
+
+static finding compare_faults(tester *t, const sample *s, side *oracle, side *subject,
+                              tinct_text *why)
+{
+    if (oracle->status && oracle->status != TINCT_ERROR_FAULT)
+        return INVALID;
+    if (oracle->status != subject->status)
+        return DIFFER;
+    bool part = s->is_serial && (strcmp(oracle->message, subject->message) != 0 ||
+                                 any_differs(t, oracle, subject, why));
+    return part ? DIFFER : BOTH_FAULT;
+}
+
 static finding compare_calls(tester *t, const sample *s, side *oracle, side *subject,
                              tinct_runtime *runtime, tinct_text *why)
 {
@@ -170,17 +190,13 @@ static finding compare_calls(tester *t, const sample *s, side *oracle, side *sub
         call(t, oracle, t->oracle, s->calls[round]);
         call(t, subject, runtime, s->calls[round]);
         if (oracle->status || subject->status) {
-            tinct_appendf(why, "in call %d, interp gave: %s\nand cpu gave: %s", round + 1,
+            tinct_appendf(why, "in call %d, interp gave: %s\nand cpu gave: %s\n", round + 1,
                           oracle->message, subject->message);
-            if (oracle->status && oracle->status != TINCT_ERROR_FAULT)
-                return INVALID;
-            return oracle->status == subject->status ? BOTH_FAULT : DIFFER;
+            return compare_faults(t, s, oracle, subject, why);
         }
-        for (size_t k = 0; k < fields; k++) {
-            if (differs(t, oracle, subject, k, why)) {
-                tinct_appendf(why, ", after call %d", round + 1);
-                return DIFFER;
-            }
+        if (any_differs(t, oracle, subject, why)) {
+            tinct_appendf(why, ", after call %d", round + 1);
+            return DIFFER;
         }
     }
     return AGREE;

@@ -7,6 +7,7 @@ typedef struct author {
     writer w;
     int budget; /* statements still to write */
     int names;
+    bool is_serial;
     int slots[PLACE_COUNT]; /* the type of each place that takes atomics */
     const char *updates[PLACE_COUNT];
 } author;
@@ -240,11 +241,60 @@ static void write_neighbours(author *a, int indent)
     }
 }
 
+/* A cell of the iteration's own row: beside the counter, at a distance that is known only at run
+ * time, or standing still. */
+static void write_row_cell(writer *w, int slot, const char *position)
+{
+    static const char *const shifts[] = {"",     "",     "",     "",     " - 1", " - 1",
+                                         " + 1", " - 2", " + 9", " + u", " - u"};
+    SAY(w, "rows%d[%s, ", slot, w->own);
+    if (one_in(w, 10))
+        SAY(w, one_in(w, 2) ? "n %% %d]" : "%d - 20]", ROW_LENGTH);
+    else
+        SAY(w, "%s%s]", position, PICK(w, shifts));
+}
+
+/* A loop along rows that the iteration has to itself, as in a recurrence or an elimination. */
+static void write_sweep(author *a, int indent)
+{
+    static const char *const starts[] = {"0", "0", "1", "u & 7", "i % 5"};
+    static const char *const ends[] = {"64", "64", "37", "n % 64", "64 - i % 3"};
+    writer *w = &a->w;
+    int outer = w->variable_count;
+    const char *name = new_name(a), *start = PICK(w, starts);
+    const char *position = tinct_format(w->text.arena, one_in(w, 4) ? "73 - %s" : "%s + 10", name);
+    SAY(w, "for %s in range(%s, %s%s):", name, start, PICK(w, ends),
+        w->may_fault && one_in(w, 2) ? " + u * 4" : "");
+    declare(w, (variable){name, TINCT_I32, true});
+    for (int count = 1 + below(w, 3) / 2; count > 0; count--) {
+        int slot = below(w, PALETTE);
+        begin_line(w, indent + 1);
+        if (one_in(w, 5)) {
+            SAY(w, "if ");
+            write_condition(w, 0);
+            SAY(w, ": ");
+        }
+        write_row_cell(w, slot, position);
+        SAY(w, " = ");
+        for (int terms = below(w, 3); terms > 0; terms--) {
+            write_row_cell(w, slot, position);
+            SAY(w, " - ");
+        }
+        if (one_in(w, 2))
+            write_value(w, slot, below(w, 2));
+        else
+            SAY(w, "ti.cast(%s + u, ti.%s)", name, tinct_type_name(w->palette[slot]));
+    }
+    if (one_in(w, 5))
+        write_block(a, indent + 1, true);
+    w->variable_count = outer;
+}
+
 static void write_statement(author *a, int indent, bool in_loop)
 {
     writer *w = &a->w;
     bool may_nest = --a->budget > 0 && indent < 5;
-    int choice = below(w, may_nest ? 22 : 11);
+    int choice = below(w, may_nest ? 32 : 11);
     begin_line(w, indent);
     if (w->has_features && one_in(w, 4))
         choice = 9; /* a declaration, which is where they appear */
@@ -264,8 +314,10 @@ static void write_statement(author *a, int indent, bool in_loop)
         write_loop(a, indent);
     else if (choice < 20)
         write_walk(a, indent);
-    else
+    else if (choice < 22)
         write_neighbours(a, indent);
+    else
+        write_sweep(a, indent);
 }
 
 static void write_block(author *a, int indent, bool in_loop)
@@ -308,7 +360,7 @@ static void write_kernel(author *a)
            "y: ti.types.ndarray()):\n    shared = result[None]\n");
     if (w->has_features)
         SAY(w, "    ti.loop_config(block_dim=%d)\n", 1 + below(w, 100));
-    else if (one_in(w, 8))
+    else if (a->is_serial)
         SAY(w, "    ti.loop_config(serialize=True)\n");
     write_header(w);
     for (int k = 0; k < 2; k++) {
@@ -361,6 +413,8 @@ static void write_fields(author *a)
                     tinct_format(arena, "%d", TABLE_SIZE));
         write_field(w, &setup, tinct_format(arena, "grid%d", slot), slot, shape.chars);
         write_field(w, NULL, tinct_format(arena, "out%d", slot), slot, shape.chars);
+        write_field(w, &setup, tinct_format(arena, "rows%d", slot), slot,
+                    tinct_format(arena, "%s + (%d,)", shape.chars, ROW_LENGTH));
     }
     write_field(w, &setup, "p", 2, cells);
     write_field(w, NULL, "q", 2, cells);
@@ -416,8 +470,10 @@ sample generate(tinct_arena *arena, uint64_t seed)
     w->has_features = one_in(w, 8);
     if (w->has_features)
         write_definitions(w);
+    a.is_serial = !w->has_features && one_in(w, 6);
+    w->may_fault |= a.is_serial && one_in(w, 3);
     write_kernel(&a);
-    sample made = {.source = w->text.chars};
+    sample made = {.source = w->text.chars, .is_serial = a.is_serial};
     bool aliased = one_in(w, 2); /* in all calls alike, which then share one compilation */
     for (int k = 0; k < CALLS; k++) {
         int width = w->shape[w->rank - 1], n = k ? 1 + below(w, width) : width;

@@ -15,6 +15,7 @@ enum { CALLS = 3 };
 typedef struct sample {
     const char *source;
     const char *calls[CALLS]; /* of `run`, as `tinct run` takes them */
+    bool is_serial;           /* so that even a fault leaves the fields in one certain state */
 } sample;
 
 /* Raises only for lack of memory. */

@@ -5,7 +5,7 @@
 #include "generator.h"
 #include "tinct/ir.h"
 
-enum { PALETTE = 3, TABLE_SIZE = 64, BIN_COUNT = 11, MAX_VARIABLES = 32 };
+enum { PALETTE = 3, TABLE_SIZE = 64, ROW_LENGTH = 84, BIN_COUNT = 11, MAX_VARIABLES = 32 };
 
 typedef struct variable {
     const char *name;
@@ -17,6 +17,7 @@ typedef struct variable {
  * The module's data, by who may touch it:
  *   table0..2, grid0..2      anyone may read; there is one for each type of the palette
  *   out0..2, triple, x, y    an iteration may read and write its own cell; x and y may be one array
+ *   rows0..2                 an iteration may read and write its own row
  *   spread, shuffled         an iteration may write cells that only it maps to
  *   total, bins, shared      anyone may apply the one update that each has
  */

@@ -50,6 +50,14 @@ class Runner:
         assert done.returncode == 1, done.stdout + done.stderr
         return done.stderr
 
+    def report(self, source):
+        """How the CPU backend vectorises the module's kernels, with AVX-512 and lanes of its own choice."""
+        if self.backend != "cpu":
+            pytest.skip("only the cpu backend vectorises")
+        self.execute(source, "module.py")
+        command = [self.program, "compile", "--backend=cpu", "--target=x86-64-v4", "--emit=report", "module.py"]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True).stdout.splitlines()
+
     def fields(self, source, *calls, given=None, wanted=(), **constants):
         """The wanted fields by name, after loading the given ones and making the calls."""
         options = []

@@ -1,7 +1,5 @@
 """Each form that the CPU backend gives a loop: that it is right in every cell, and that it is chosen."""
 
-import subprocess
-
 import numpy as np
 import pytest
 
@@ -150,14 +148,24 @@ def test_lanes_keep_what_they_had_when_they_left_a_loop(tinct, n):
     ids=["stencil", "convolution", "row walk", "nested", "scatter"],
 )
 def test_the_report_shows_no_gather_check_or_atomic_left(tinct, source, lines):
-    if tinct.backend != "cpu":
-        pytest.skip("only the cpu backend vectorises")
-    tinct.execute(source, "module.py")
-    command = [tinct.program, "compile", "--backend=cpu", "--target=x86-64-v4", "--emit=report", "module.py"]
-    report = subprocess.run(command, cwd=tinct.folder, capture_output=True, text=True, check=True).stdout.splitlines()
+    report = tinct.report(source)
     assert len(report) == len(lines), report
     for found, wanted in zip(report, lines, strict=True):
         assert found.startswith(f"module.py:{wanted}")
+
+
+def test_the_report_names_the_call_of_a_real_function_and_not_its_checks(tinct):
+    source = """
+        a = ti.field(ti.i32, shape=64)
+        @ti.real_func
+        def look_up(k: ti.i32) -> ti.i32:
+            return a[k]
+        @ti.kernel
+        def run():
+            for i in a:
+                a[i] = look_up(i // 2)
+    """
+    assert tinct.report(source)[1:] == ["module.py:9: call for one lane at a time"]
 
 
 @pytest.mark.parametrize("extra", ["", ", ti.field(ti.f32)"], ids=["packed", "with a hole"])

@@ -49,7 +49,7 @@ void assume_interior(analysis *a, tinct_ref at);
 /* Whether a region may change what has this tag, or orders its accesses with other threads. */
 bool is_written_in(const tinct_inst *body, tinct_ref region, uint32_t tag);
 
-/* Sets `streams` and `kept`. */
+/* Sets `streams`, `kept` and `carried`. */
 void study_rounds(facts *known);
 
 void find_groups(facts *known);

@@ -130,6 +130,7 @@ static void visit_for(analysis *a, tinct_ref at)
     else
         vary_from(f, first);
     f->aligned = false;
+    f->turn = a->everywhere ? a->everywhere->of[at].turn : NULL;
 }
 
 static void visit_jump(analysis *a, tinct_ref at)

@@ -76,6 +76,10 @@ static void guess_stride(const analysis *a, fact *result, tinct_op op, const fac
     case TINCT_OP_MIN:
     case TINCT_OP_MAX:
     case TINCT_OP_SELECT: give_stride(result, x->stride ? x->stride : y->stride, false); break;
+    case TINCT_OP_XOR: /* a partner in a butterfly is in the same lane of another vector */
+        if (x->aligned != y->aligned && (x->aligned ? y : x)->shape == SHAPE_UNIFORM)
+            give_stride(result, 1, false);
+        break;
     case TINCT_OP_AND:
     case TINCT_OP_MOD:
     case TINCT_OP_DIV:

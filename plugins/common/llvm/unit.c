@@ -39,9 +39,12 @@ static bool is_format(const llvm_unit *unit, const char *format)
     return unit->job->format && strcmp(unit->job->format, format) == 0;
 }
 
-/* A report names an instruction by its task and its position there. */
+/* A report names an instruction by its task and its position there, and leaves functions out. */
 static void name_origins(llvm_unit *unit, tinct_ir *ir)
 {
+    for (uint32_t k = 0; k < ir->functions.count; k++)
+        for (tinct_ref at = 0; at < ir->functions.items[k].body.count; at++)
+            ir->functions.items[k].body.items[at].origin = NULL;
     for (uint32_t task = 0; task < ir->tasks.count; task++)
         for (tinct_ref at = 0; at < ir->tasks.items[task].body.count; at++)
             ir->tasks.items[task].body.items[at].origin =

@@ -26,6 +26,16 @@ static inline const generator *generator_of(const lowering *l)
     return l->backend;
 }
 
+static inline LLVMValueRef number(const lowering *l, int64_t value)
+{
+    return integer(l->i64, value);
+}
+
+static inline LLVMValueRef as_i64(lowering *l, tinct_ref value)
+{
+    return convert(l, TINCT_I64, l->body[value].type, scalar_of(l, value));
+}
+
 /* processors.c */
 extern const processor processors[TARGET_COUNT];
 
@@ -52,7 +62,10 @@ bool has_tail(const facts *known);
 const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
 
 /* cost.c */
-uint32_t estimate_cost(const facts *known);
+double estimate_body(const facts *known);
+uint32_t estimate_cost(const facts *known);               /* of a whole step, and bounded */
+double estimate_loop(const facts *known, tinct_ref loop); /* if it is not turned */
+double usual_trips(const facts *known, tinct_ref loop);
 uint32_t fewest_seats(const facts *known, const updates *plan); /* see task_header */
 
 /* Up to this size a buffer is always worth a copy, which saves compiling the atomics. */
@@ -84,6 +97,26 @@ typedef struct windows {
 /* Gives the updates that stay within a window of a large buffer a copy of their own. */
 windows plan_windows(tinct_arena *arena, const tinct_ir *ir, const facts *known, updates *plan);
 void store_windows(lowering *l, const windows *found, LLVMValueRef spans);
+
+/* bounds.c */
+
+/* A stretch of iterations along the lanes' axis. All are i64, and positions count from `start`. */
+typedef struct row {
+    LLVMValueRef start, length;
+    LLVMValueRef interior_begin, interior_end;
+} row;
+
+void find_interior(lowering *l, row *r, const facts *interior);
+
+/* The mask of a vector that has `count` iterations left. */
+LLVMValueRef first_lanes(lowering *l, LLVMValueRef count);
+
+/* turns/ */
+
+/* Marks the loops that run better with lanes of their own. It may give other facts, of one lane. */
+const facts *turn_loops(tinct_arena *arena, const tinct_ir *ir, const generator *g,
+                        const facts *known);
+void lower_turned(lowering *l, tinct_ref at);
 
 /* rows.c: the bodies of a parallel task's two functions. `interior` may be NULL. */
 void lower_measure(lowering *l, const windows *found);

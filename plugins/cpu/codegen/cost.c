@@ -1,5 +1,7 @@
 /* A rough count of the instructions in one step of a parallel task. */
-#include "codegen.h"
+#include "turns/turns.h"
+
+#include <math.h>
 
 enum { UNKNOWN_TRIPS = 64, MAX_COST = 1 << 24 };
 
@@ -24,18 +26,20 @@ static double inst_cost(const facts *known, tinct_ref at)
     double registers = known->lanes > 16 ? known->lanes / 16.0 : 1;
     if (f->level == LEVEL_TASK || is_constant(f) || f->same != TINCT_NO_REF)
         return 0;
+    if (f->streams && inst->op == TINCT_OP_STORE)
+        return known->lanes;
     if (tinct_op_is_access(inst->op))
         return f->streams || f->kept == at ? known->lanes / 2.0 : access_cost(known, inst);
     if (inst->op == TINCT_OP_CALL || inst->op == TINCT_OP_PRINT)
         return 200.0 * known->lanes;
     if (inst->op == TINCT_OP_CHECK)
         return known->of[inst->args[0]].range.low ? 0 : 2;
-    if (f->shape != SHAPE_VARYING)
-        return 0.25;
     if (is_library_maths(inst->op))
-        return 40 * registers;
+        return f->shape == SHAPE_VARYING ? 40 * registers : 20;
     bool is_slow =
         inst->op == TINCT_OP_DIV || inst->op == TINCT_OP_MOD || inst->op == TINCT_OP_SQRT;
+    if (f->shape != SHAPE_VARYING)
+        return is_slow && tinct_type_is_float(inst->type) ? 4 : 0.25;
     return is_slow ? 10 * registers : registers;
 }
 
@@ -68,6 +72,13 @@ static double full_cost(const facts *known, const updates *plan, tinct_ref at)
 typedef double cost_function(const facts *known, const updates *plan, tinct_ref at);
 
 /* An unknown count is taken as large, since a loop wrongly kept on one thread loses the most. */
+double usual_trips(const facts *known, tinct_ref loop)
+{
+    const tinct_inst *inst = &known->function->body.items[loop];
+    wide trips = inst->op == TINCT_OP_FOR ? most_trips(known, inst) : MAX_COST;
+    return trips < MAX_COST ? (double)trips : UNKNOWN_TRIPS;
+}
+
 static double region_cost(const facts *known, const updates *plan, cost_function *cost_of,
                           tinct_ref begin, tinct_ref end)
 {
@@ -78,17 +89,29 @@ static double region_cost(const facts *known, const updates *plan, cost_function
             cost += cost_of(known, plan, at);
             continue;
         }
-        wide trips = body[at].op == TINCT_OP_FOR ? most_trips(known, &body[at]) : MAX_COST;
-        cost += (trips < MAX_COST ? (double)trips : UNKNOWN_TRIPS) *
-                (1 + region_cost(known, plan, cost_of, at + 1, body[at].end));
+        cost += known->of[at].turn && cost_of == full_cost
+                    ? known->of[at].turn->cost
+                    : usual_trips(known, at) *
+                          (1 + region_cost(known, plan, cost_of, at + 1, body[at].end));
         at = body[at].end;
     }
-    return cost < MAX_COST ? cost : MAX_COST;
+    return cost;
+}
+
+double estimate_loop(const facts *known, tinct_ref loop)
+{
+    tinct_ref end = known->function->body.items[loop].end;
+    return usual_trips(known, loop) * (1 + region_cost(known, NULL, full_cost, loop + 1, end));
+}
+
+double estimate_body(const facts *known)
+{
+    return region_cost(known, NULL, full_cost, 0, known->function->body.count);
 }
 
 uint32_t estimate_cost(const facts *known)
 {
-    return 2 + (uint32_t)region_cost(known, NULL, full_cost, 0, known->function->body.count);
+    return 2 + (uint32_t)fmin(estimate_body(known), MAX_COST);
 }
 
 uint32_t fewest_seats(const facts *known, const updates *plan)
@@ -96,5 +119,5 @@ uint32_t fewest_seats(const facts *known, const updates *plan)
     tinct_ref end = known->function->body.count;
     double usual = region_cost(known, plan, usual_cost, 0, end);
     double atomic = region_cost(known, plan, atomic_cost, 0, end);
-    return atomic > usual ? 1 + (uint32_t)(atomic / (1 + usual)) : 0;
+    return atomic > usual ? 1 + (uint32_t)fmin(atomic / (1 + usual), MAX_COST) : 0;
 }

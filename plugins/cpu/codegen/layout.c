@@ -47,7 +47,7 @@ typedef struct demand {
     uint32_t accesses;
     bool has_loop;
     bool stalls;   /* a step reads next to what the one before has just stored */
-    bool collides; /* the lanes' cells compete for a few sets of the cache */
+    bool collides; /* the lanes' cells compete for a few sets of the cache, or for store buffers */
 } demand;
 
 static bool is_row_access(const facts *known, const tinct_inst *inst, tinct_op op)
@@ -77,8 +77,9 @@ static void note_access(demand *found, const facts *known, const tinct_inst *acc
     const fact *own = &known->of[access - known->function->body.items];
     const fact *offset = &known->of[access->args[1]];
     found->accesses += offset->shape != SHAPE_UNIFORM;
-    found->collides |=
-        offset->stride && offset->stride % CACHE_WAY == 0 && !own->streams && !own->kept;
+    found->collides |= own->streams
+                           ? access->op == TINCT_OP_STORE
+                           : offset->stride && offset->stride % CACHE_WAY == 0 && !own->kept;
     found->stalls |= known->function->body.count <= MAX_VERSIONED_BODY &&
                      is_row_access(known, access, TINCT_OP_STORE) && reads_behind(known, access);
 }

@@ -311,3 +311,9 @@ void flush_accumulator(lowering *l, uint32_t accumulator, LLVMValueRef total)
     apply(l, at, total);
     enter_block(l, done);
 }
+
+void flush_accumulators(lowering *l)
+{
+    for (uint32_t k = 0; k < l->updates->accumulators.count; k++)
+        flush_accumulator(l, k, accumulated(l, k));
+}

@@ -4,11 +4,6 @@
  */
 #include "lowering.h"
 
-typedef struct open_loop {
-    LLVMBasicBlockRef latch, exit;
-    LLVMValueRef continued; /* a slot with the lanes that wait for the next round */
-} open_loop;
-
 enum {
     FLAT_COST = 12,       /* a masked region up to this long costs less than testing its mask */
     SHORT_LOOP = 1 << 16, /* an innermost loop up to this long need not look for a cancellation */
@@ -223,7 +218,7 @@ static void lower_loop(lowering *l, tinct_ref at)
     open_loop *outer_loop = l->loop;
     LLVMBasicBlockRef outer_idle = l->idle;
     LLVMValueRef outer = l->mask;
-    open_loop loop = {.latch = new_block(l, "latch"), .exit = new_block(l, "exit")};
+    open_loop loop = {at, .latch = new_block(l, "latch"), .exit = new_block(l, "exit")};
     if (f->masked)
         note(l, inst, "loop that lanes leave at different times");
     l->loop = &loop;
@@ -282,7 +277,9 @@ static LLVMValueRef lower_value(lowering *l, tinct_ref at)
     case TINCT_OP_INDEX:
         return LLVMBuildTrunc(l->b, l->indices[inst->index], scalar_type(l, inst->type), "");
     case TINCT_OP_ARG:
-    case TINCT_OP_REF: return LLVMGetParam(l->function, HIDDEN_ARGS + inst->index);
+    case TINCT_OP_REF:
+        return l->inputs ? l->inputs[inst->index]
+                         : LLVMGetParam(l->function, HIDDEN_ARGS + inst->index);
     case TINCT_OP_PARAM:
     case TINCT_OP_SEED:
     case TINCT_OP_COUNTER:
@@ -311,7 +308,7 @@ void lower_inst(lowering *l, tinct_ref at)
     switch (inst->op) {
     case TINCT_OP_IF: lower_if(l, at); break;
     case TINCT_OP_LOOP:
-    case TINCT_OP_FOR: lower_loop(l, at); break;
+    case TINCT_OP_FOR: (fact_of(l, at)->turn ? l->target->turn_loop : lower_loop)(l, at); break;
     case TINCT_OP_BREAK:
     case TINCT_OP_CONTINUE:
     case TINCT_OP_RETURN: lower_jump(l, at); break;

@@ -56,7 +56,8 @@ LLVMValueRef value_as(lowering *l, tinct_ref value, bool as_vector)
 
 LLVMValueRef lane_of(lowering *l, tinct_ref value, LLVMValueRef lane)
 {
-    LLVMValueRef held = scalar_of(l, value);
+    bool is_variable = l->body[value].op == TINCT_OP_VAR;
+    LLVMValueRef held = is_variable ? load_slot(l, l->values[value]) : scalar_of(l, value);
     if (is_vector(held))
         return LLVMBuildExtractElement(l->b, held, lane, "");
     if (fact_of(l, value)->shape != SHAPE_LINEAR)

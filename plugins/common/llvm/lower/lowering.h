@@ -11,6 +11,12 @@
 #define TAG_TILE (TAG_LAUNCH + 2)
 #define TAG_ANY UINT64_MAX
 
+typedef struct open_loop {
+    tinct_ref at;
+    LLVMBasicBlockRef latch, exit;
+    LLVMValueRef continued; /* a slot with the lanes that wait for the next round */
+} open_loop;
+
 static inline const fact *fact_of(const lowering *l, tinct_ref value)
 {
     return &l->known->of[value];
@@ -69,19 +75,6 @@ void set_mask(lowering *l, LLVMValueRef mask);
 LLVMValueRef any_lane(const lowering *l, LLVMValueRef mask);
 LLVMValueRef every_lane(const lowering *l, LLVMValueRef mask);
 LLVMValueRef first_lane(const lowering *l, LLVMValueRef mask);
-
-/* One lane of a value, by its number as an i64. */
-LLVMValueRef lane_of(lowering *l, tinct_ref value, LLVMValueRef lane);
-
-/* The code between begin_lanes and end_lanes runs for each active lane in turn. */
-typedef struct lane_loop {
-    LLVMValueRef lane; /* an i64 */
-    LLVMValueRef left;
-    LLVMBasicBlockRef head, done;
-} lane_loop;
-
-lane_loop begin_lanes(lowering *l);
-void end_lanes(lowering *l, const lane_loop *loop);
 
 /* A vector on the stack, where a lane loop can index it cheaply. Its lanes must be whole bytes. */
 typedef struct spilled {
@@ -175,6 +168,7 @@ void store_lanes(lowering *l, address where, LLVMValueRef vector);
 /* tiles.c */
 bool can_stream(const lowering *l, const address *where);
 LLVMValueRef load_streaming(lowering *l, address where);
+void store_streaming(lowering *l, address where, LLVMValueRef vector);
 bool can_load_neighbours(const lowering *l, tinct_ref at);
 
 /* Sets the values of all the loads in the group. */
@@ -210,7 +204,6 @@ void apply_batch(lowering *l);
 /* reports.c */
 void lower_check(lowering *l, const tinct_inst *inst);
 void lower_print(lowering *l, const tinct_inst *inst);
-void leave_if_stopped(lowering *l);
 
 /* foreign.c */
 

@@ -205,6 +205,23 @@ static void load_two_runs(lowering *l, run *r, const tinct_inst *choice_of, int6
         r->values[k] = LLVMBuildSelect(l->b, chosen, r->values[k], other.values[k], "");
 }
 
+static bool is_kept(const lowering *l, tinct_ref at)
+{
+    tinct_ref load = fact_of(l, at)->kept;
+    return load && (!fact_of(l, load)->carried || is_narrow(l, l->body[load].args[0]));
+}
+
+static const char *describe_scattered(const lowering *l, const run *r)
+{
+    if (can_stream(l, &r->where))
+        return r->stores ? "store of several rounds at once, transposed"
+                         : "load of several rounds at once, transposed";
+    if (r->stores)
+        return "scatter";
+    return is_kept(l, (tinct_ref)(r->where.access - l->body)) ? "gather in the first round only"
+                                                              : "gather";
+}
+
 static void access_all(lowering *l, run *r)
 {
     const tinct_inst *access = r->where.access;
@@ -222,11 +239,7 @@ static void access_all(lowering *l, run *r)
         note(l, access, "access that tests whether its cells are adjacent");
         access_likely_linear(l, r);
     } else {
-        bool streams = fact_of(l, (tinct_ref)(access - l->body))->streams;
-        note(l, access,
-             streams     ? "load of several rounds at once, transposed"
-             : r->stores ? "scatter"
-                         : "gather");
+        note(l, access, describe_scattered(l, r));
         access_apart(l, r, lane_offsets(l, &r->where));
     }
 }
@@ -302,9 +315,9 @@ LLVMValueRef lower_load(lowering *l, tinct_ref at)
         return l->values[at];
     }
     address where = address_of(l, &l->body[at]);
-    if (fact_of(l, at)->kept)
+    if (is_kept(l, at))
         return from_stored(l, where.type, load_kept(l, at, where));
-    bool streams = fact_of(l, at)->streams && can_stream(l, &where);
+    bool streams = can_stream(l, &where);
     return from_stored(l, where.type, streams ? load_streaming(l, where) : load_lanes(l, where));
 }
 
@@ -319,8 +332,8 @@ void lower_store(lowering *l, tinct_ref at)
     address where = address_of(l, &l->body[at]);
     if (where.shape != SHAPE_UNIFORM) {
         LLVMValueRef stored = to_stored(l, where.type, vector_of(l, value));
-        store_lanes(l, where, stored);
-        if (fact_of(l, at)->kept)
+        (can_stream(l, &where) ? store_streaming : store_lanes)(l, where, stored);
+        if (is_kept(l, at))
             update_kept(l, at, stored);
         return;
     }

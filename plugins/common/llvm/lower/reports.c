@@ -23,8 +23,10 @@ void lower_check(lowering *l, const tinct_inst *inst)
     note(l, inst, varies ? "check in every lane" : "scalar check");
     LLVMValueRef failed = LLVMBuildNot(l->b, scalar_of(l, condition), "");
     LLVMValueRef culprits = varies ? LLVMBuildAnd(l->b, l->mask, failed, "") : l->mask;
-    LLVMBasicBlockRef fault = new_block(l, "fault");
+    LLVMBasicBlockRef fault = l->retry ? l->retry : new_block(l, "fault");
     leave_if(l, varies ? any_lane(l, culprits) : failed, fault, true);
+    if (l->retry)
+        return;
     LLVMBasicBlockRef passed = LLVMGetInsertBlock(l->b);
     LLVMPositionBuilderAtEnd(l->b, fault);
     report(l, inst, 1, first_lane(l, culprits));

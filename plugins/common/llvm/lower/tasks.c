@@ -10,7 +10,8 @@ static void use_facts(lowering *l, const facts *known)
     l->mask = l->all_lanes;
 }
 
-void enter_function(lowering *l, LLVMValueRef function, const facts *known)
+/* Keeps only what is not about the code being lowered. */
+static void start_afresh(lowering *l, const facts *known)
 {
     uint32_t size = known->function->body.count;
     *l = (lowering){.unit = l->unit,
@@ -24,21 +25,37 @@ void enter_function(lowering *l, LLVMValueRef function, const facts *known)
                     .i64 = l->i64,
                     .pointer = l->pointer,
                     .functions = l->functions,
-                    .function = function,
-                    .launch = LLVMGetParam(function, 0),
+                    .function = l->function,
+                    .launch = LLVMGetParam(l->function, 0),
+                    .abandon = l->abandon,
                     .call_depth = integer(l->i32, 0),
                     .values = TINCT_NEW(l->arena, LLVMValueRef, size),
                     .kept = TINCT_NEW(l->arena, LLVMValueRef, size),
                     .hoisted = TINCT_NEW(l->arena, bool, size)};
     use_facts(l, known);
+    l->mask_slot = new_slot(l, LLVMTypeOf(l->all_lanes));
+    l->returned_slot = new_slot(l, LLVMTypeOf(l->all_lanes));
+}
+
+void enter_function(lowering *l, LLVMValueRef function, const facts *known)
+{
+    l->function = function;
     llvm_add_attribute(function, LLVMAttributeFunctionIndex, "nounwind", NULL);
     LLVMBasicBlockRef entry = new_block(l, "entry");
     LLVMPositionBuilderAtEnd(l->b, entry);
     enter_block(l, new_block(l, "start"));
     LLVMPositionBuilderBefore(l->unit->entry_builder, LLVMGetBasicBlockTerminator(entry));
     l->abandon = new_block(l, "abandon");
-    l->mask_slot = new_slot(l, LLVMTypeOf(l->all_lanes));
-    l->returned_slot = new_slot(l, LLVMTypeOf(l->all_lanes));
+    start_afresh(l, known);
+}
+
+lowering *begin_part(const lowering *whole, const facts *known, const LLVMValueRef *inputs)
+{
+    lowering *l = tinct_clone(whole->arena, whole, 1, sizeof *whole);
+    start_afresh(l, known);
+    l->inputs = inputs;
+    l->is_quiet = whole->is_quiet;
+    return l;
 }
 
 void begin_function(lowering *l, const char *name, LLVMTypeRef type, const facts *known)

@@ -1,20 +1,25 @@
 /*
  * In place of several gathers, each lane fetches a row of adjacent cells with one plain load, and
  * the rows are transposed. A row holds the cells for the next few rounds of a loop, or neighbours.
+ * Stores go the other way.
  */
 #include "lowering.h"
 
 enum { STREAM_BYTES = 32, MAX_ROW = STREAM_BYTES / 4 };
 
+static LLVMValueRef row_pointer(lowering *l, const address *where, LLVMValueRef offsets,
+                                uint32_t lane)
+{
+    LLVMValueRef offset = LLVMBuildExtractElement(l->b, offsets, integer(l->i32, lane), "");
+    return pointer_add(l, where->base, LLVMBuildZExt(l->b, offset, l->i64, ""));
+}
+
 /* The rows of `count` lanes, end to end: of `first`, and of those a row's length further on. */
 static LLVMValueRef load_rows(lowering *l, const address *where, LLVMValueRef offsets, uint32_t row,
                               uint32_t first, uint32_t count)
 {
-    if (count == 1) {
-        LLVMValueRef offset = LLVMBuildExtractElement(l->b, offsets, integer(l->i32, first), "");
-        offset = LLVMBuildZExt(l->b, offset, l->i64, "");
-        return load_cells(l, where, pointer_add(l, where->base, offset), row);
-    }
+    if (count == 1)
+        return load_cells(l, where, row_pointer(l, where, offsets, first), row);
     LLVMValueRef low = load_rows(l, where, offsets, row, first, count / 2);
     LLVMValueRef high = load_rows(l, where, offsets, row, first + row * count / 2, count / 2);
     return pick_lanes(l, low, high, row * count, 0, 1);
@@ -33,16 +38,21 @@ static void exchange(lowering *l, LLVMValueRef *low, LLVMValueRef *high, uint32_
     *high = LLVMBuildShuffleVector(l->b, x, *high, LLVMConstVector(picks[1], l->lanes), "");
 }
 
+static void transpose(lowering *l, LLVMValueRef *vectors, uint32_t row)
+{
+    for (uint32_t bit = 1; bit < row; bit *= 2)
+        for (uint32_t k = 0; k < row; k++)
+            if (!(k & bit))
+                exchange(l, &vectors[k], &vectors[k + bit], bit);
+}
+
 /* Gives each of the rows' cells as a vector. */
 static void load_transposed(lowering *l, const address *where, LLVMValueRef offsets, uint32_t row,
                             LLVMValueRef *vectors)
 {
     for (uint32_t k = 0; k < row; k++)
         vectors[k] = load_rows(l, where, offsets, row, k, l->lanes / row);
-    for (uint32_t bit = 1; bit < row; bit *= 2)
-        for (uint32_t k = 0; k < row; k++)
-            if (!(k & bit))
-                exchange(l, &vectors[k], &vectors[k + bit], bit);
+    transpose(l, vectors, row);
 }
 
 /* Each lane's offset from the start of the buffer, plus `shift`. An idle lane's is 0. */
@@ -75,49 +85,129 @@ static uint32_t tile_rounds(const address *where)
     return STREAM_BYTES / tinct_type_size(where->type);
 }
 
+static int direction_of(const lowering *l, const address *where)
+{
+    return fact_of(l, (tinct_ref)(where->access - l->body))->streams;
+}
+
 bool can_stream(const lowering *l, const address *where)
 {
-    return l->lanes >= tile_rounds(where) && is_narrow(l, where->access->args[0]);
+    return direction_of(l, where) && l->lanes >= tile_rounds(where) &&
+           is_narrow(l, where->access->args[0]);
 }
 
-static LLVMValueRef tile_entry(const lowering *l, LLVMValueRef tile, LLVMValueRef round)
+/* The values of some rounds, as vectors. Where it is not in use, the rounds go to memory singly. */
+typedef struct tile {
+    address where;
+    uint32_t rounds;
+    bool is_backward;
+    LLVMValueRef vectors, is_used; /* slots */
+    LLVMValueRef round;
+} tile;
+
+static tile new_tile(lowering *l, address where)
 {
-    return LLVMBuildGEP2(l->b, LLVMGetElementType(LLVMGetAllocatedType(tile)), tile, &round, 1, "");
+    uint32_t rounds = tile_rounds(&where);
+    return (tile){where,
+                  rounds,
+                  direction_of(l, &where) < 0,
+                  new_slot(l, LLVMArrayType2(cells_type(l, &where, l->lanes), rounds)),
+                  new_slot(l, l->i1),
+                  LLVMBuildAnd(l->b, l->round, integer(l->i32, rounds - 1), "")};
 }
 
-/* Fills the tile unless a row would run past the buffer's end, and says whether it did. */
-static void refill(lowering *l, const address *where, LLVMValueRef tile, LLVMValueRef is_filled)
+/* It is a load if `vector` is NULL. */
+static LLVMValueRef access_tile(lowering *l, const tile *t, LLVMValueRef round, LLVMValueRef vector)
 {
-    uint32_t rounds = tile_rounds(where);
-    LLVMValueRef offsets = row_offsets(l, where, 0);
-    LLVMValueRef fits = rows_fit(l, where, offsets, rounds);
-    LLVMBuildStore(l->b, fits, is_filled);
-    LLVMBasicBlockRef done = new_block(l, "refilled");
+    LLVMTypeRef type = cells_type(l, &t->where, l->lanes);
+    LLVMValueRef entry = LLVMBuildGEP2(l->b, type, t->vectors, &round, 1, "");
+    return with_tag(
+        l, vector ? LLVMBuildStore(l->b, vector, entry) : LLVMBuildLoad2(l->b, type, entry, ""),
+        TAG_TILE);
+}
+
+static LLVMValueRef round_of_cell(const lowering *l, const tile *t, uint32_t cell)
+{
+    return integer(l->i32, t->is_backward ? t->rounds - 1 - cell : cell);
+}
+
+/* Where the rows start, seen from the tile's first round or its last. */
+static LLVMValueRef tile_offsets(lowering *l, const tile *t, bool is_last)
+{
+    int64_t length = STREAM_BYTES - tinct_type_size(t->where.type);
+    return row_offsets(l, &t->where, is_last == t->is_backward ? 0 : -length);
+}
+
+/* What follows runs in only one of a tile's rounds, up to the block that this gives. */
+static LLVMBasicBlockRef only_in_round(lowering *l, const tile *t, uint32_t round)
+{
+    LLVMBasicBlockRef done = new_block(l, "tile");
+    leave_if(l, LLVMBuildICmp(l->b, LLVMIntNE, t->round, integer(l->i32, round), ""), done, false);
+    return done;
+}
+
+/* Fills the tile unless a row would run past an end of the buffer. */
+static void refill(lowering *l, const tile *t)
+{
+    LLVMBasicBlockRef done = only_in_round(l, t, 0);
+    LLVMValueRef offsets = tile_offsets(l, t, false);
+    LLVMValueRef fits = rows_fit(l, &t->where, offsets, t->rounds);
+    LLVMBuildStore(l->b, fits, t->is_used);
     leave_if(l, LLVMBuildNot(l->b, fits, ""), done, true);
     LLVMValueRef vectors[MAX_ROW];
-    load_transposed(l, where, offsets, rounds, vectors);
-    for (uint32_t k = 0; k < rounds; k++)
-        with_tag(l, LLVMBuildStore(l->b, vectors[k], tile_entry(l, tile, integer(l->i32, k))),
-                 TAG_TILE);
+    load_transposed(l, &t->where, offsets, t->rounds, vectors);
+    for (uint32_t k = 0; k < t->rounds; k++)
+        access_tile(l, t, round_of_cell(l, t, k), vectors[k]);
     enter_block(l, done);
 }
 
 LLVMValueRef load_streaming(lowering *l, address where)
 {
-    LLVMTypeRef type = cells_type(l, &where, l->lanes);
-    LLVMValueRef tile = new_slot(l, LLVMArrayType2(type, tile_rounds(&where)));
-    LLVMValueRef is_filled = new_slot(l, l->i1);
-    LLVMValueRef round = LLVMBuildAnd(l->b, l->round, integer(l->i32, tile_rounds(&where) - 1), "");
-    LLVMBasicBlockRef ready = new_block(l, "tile");
-    leave_if(l, LLVMBuildIsNotNull(l->b, round, ""), ready, false);
-    refill(l, &where, tile, is_filled);
-    enter_block(l, ready);
-
-    choice c = choose_if(l, load_slot(l, is_filled), type);
-    end_way(l, &c,
-            with_tag(l, LLVMBuildLoad2(l->b, type, tile_entry(l, tile, round), ""), TAG_TILE),
-            c.other);
+    tile t = new_tile(l, where);
+    refill(l, &t);
+    choice c = choose_if(l, load_slot(l, t.is_used), cells_type(l, &where, l->lanes));
+    end_way(l, &c, access_tile(l, &t, t.round, NULL), c.other);
     return end_choice(l, &c, load_lanes(l, where));
+}
+
+/* A tile of stores is used if every lane will fill its row. */
+static void open_tile(lowering *l, const tile *t)
+{
+    LLVMBasicBlockRef done = only_in_round(l, t, 0);
+    LLVMValueRef left = LLVMBuildSub(l->b, scalar_of(l, l->body[l->loop->at].args[1]),
+                                     scalar_of(l, l->loop->at), "");
+    LLVMValueRef lasts =
+        LLVMBuildICmp(l->b, LLVMIntUGE, left, integer(LLVMTypeOf(left), t->rounds), "");
+    LLVMBuildStore(l->b, LLVMBuildAnd(l->b, lasts, every_lane(l, l->mask), ""), t->is_used);
+    enter_block(l, done);
+}
+
+static void write_back(lowering *l, const tile *t)
+{
+    LLVMBasicBlockRef done = only_in_round(l, t, t->rounds - 1);
+    LLVMValueRef offsets = tile_offsets(l, t, true);
+    LLVMValueRef vectors[MAX_ROW];
+    for (uint32_t k = 0; k < t->rounds; k++)
+        vectors[k] = access_tile(l, t, round_of_cell(l, t, k), NULL);
+    transpose(l, vectors, t->rounds);
+    for (uint32_t lane = 0; lane < l->lanes; lane++) {
+        uint32_t k = lane % t->rounds;
+        store_scalar(l, &t->where, row_pointer(l, &t->where, offsets, lane),
+                     pick_lanes(l, vectors[k], NULL, t->rounds, (int)(lane - k), 1));
+    }
+    enter_block(l, done);
+}
+
+void store_streaming(lowering *l, address where, LLVMValueRef vector)
+{
+    tile t = new_tile(l, where);
+    open_tile(l, &t);
+    choice c = choose_if(l, load_slot(l, t.is_used), NULL);
+    access_tile(l, &t, t.round, vector);
+    write_back(l, &t);
+    end_way(l, &c, NULL, c.other);
+    store_lanes(l, where, vector);
+    end_choice(l, &c, NULL);
 }
 
 bool can_load_neighbours(const lowering *l, tinct_ref at)

@@ -36,6 +36,9 @@ typedef enum level {
     LEVEL_BODY
 } level;
 
+/* A backend's plan to run a `for` in a way of its own. */
+typedef struct turn_plan turn_plan;
+
 /* A `var` has the shape of its contents, and a `for` that of its counter. */
 typedef struct fact {
     struct range range;
@@ -46,16 +49,18 @@ typedef struct fact {
     bool likely;     /* it varies, but usually has this stride, as a clamped index does */
     bool aligned;    /* its stride is 1, and lane 0 holds a multiple of the number of lanes */
     bool one_period; /* a `mod` whose dividend is one divisor too large */
-    bool streams;    /* a load that moves on by one cell in each round of its loop */
+    int8_t streams;  /* 1 or -1 for an access that moves by one cell in each round of its loop */
     bool masked;     /* a region that lanes enter or leave separately; a jump or `set` in one */
     bool leaks;      /* a region whose end some lanes miss, because of a masked jump */
     tinct_ref kept;  /* the load that keeps this access's cell from round to round, or 0 */
+    bool carried;    /* a kept load of the cell that the round before stored, modulo 2^32 bytes */
     bool is_grouped, follows; /* an access that shares a wide one; and is not where that is made */
     tinct_ref next_in_group;  /* or 0 */
     bool is_neighbour;        /* its group is of gathers */
     int8_t distance;          /* of a neighbour from the first, in bytes */
     tinct_ref same;           /* an earlier value that it equals, or TINCT_NO_REF */
     uint32_t depth;           /* how many masked regions enclose it */
+    const turn_plan *turn;    /* NULL, unless a backend sets it; the interior inherits it */
 } fact;
 
 /* small + gap <= times * large, without wrapping, for values up to LEVEL_SPAN. TINCT_NO_REF is 0.

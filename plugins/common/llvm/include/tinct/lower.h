@@ -41,6 +41,9 @@ typedef struct lower_target {
     LLVMValueRef (*atomic)(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                            LLVMValueRef operand);
 
+    /* Optional: a `for` whose fact has a `turn`. */
+    void (*turn_loop)(lowering *l, tinct_ref at);
+
     /* Optional: an i1, whether other threads run this task too. If not, atomics can be plain. */
     LLVMValueRef (*has_company)(lowering *l);
 
@@ -66,6 +69,7 @@ struct lowering {
     /* The LLVM function being written. Its first parameter, `launch`, is the backend's own. */
     LLVMValueRef function, launch, call_depth;
     LLVMBasicBlockRef abandon; /* leaves it, after a fault */
+    LLVMBasicBlockRef retry;   /* or NULL: where a failed check goes in place of reporting */
     LLVMValueRef spills[SPILL_SLOTS], words;
 
     /* The task or function being lowered into it. */
@@ -76,8 +80,9 @@ struct lowering {
     LLVMValueRef *values; /* a scalar for what is uniform, and lane 0 for what is linear */
     LLVMValueRef *kept;   /* by load: the slot that holds its cell */
     bool *hoisted;
-    const updates *updates; /* NULL in serial code */
-    struct batch *batch;    /* of updates that wait to be applied */
+    const LLVMValueRef *inputs; /* of a part: what each `arg` is */
+    const updates *updates;     /* NULL in serial code */
+    struct batch *batch;        /* of updates that wait to be applied */
     LLVMValueRef accumulators[MAX_ACCUMULATORS];
     LLVMValueRef indices[TINCT_IR_MAX_AXES]; /* of lane 0, or wider; the backend sets these */
 
@@ -100,6 +105,11 @@ void begin_function(lowering *l, const char *name, LLVMTypeRef type, const facts
 
 /* Ends it, with the value to return or NULL. */
 void end_function(lowering *l, LLVMValueRef result);
+
+/* A second lowering into the same function, for other code that stands for a part of it. */
+lowering *begin_part(const lowering *whole, const facts *known, const LLVMValueRef *inputs);
+
+void leave_if_stopped(lowering *l);
 
 void lower_serial_task(lowering *l);
 
@@ -139,6 +149,9 @@ LLVMValueRef accumulated(lowering *l, uint32_t accumulator);
 
 /* Applies such a total to memory. */
 void flush_accumulator(lowering *l, uint32_t accumulator, LLVMValueRef total);
+
+/* Applies them all. */
+void flush_accumulators(lowering *l);
 
 /* Arithmetic on scalars or vectors: arithmetic.c, convert.c */
 
@@ -192,6 +205,19 @@ LLVMValueRef call_external(const lowering *l, const char *name, LLVMTypeRef resu
 LLVMValueRef with_tag(const lowering *l, LLVMValueRef access, uint64_t tag);
 
 LLVMValueRef scalar_of(lowering *l, tinct_ref value);
+
+/* One lane of a value or a variable, by its number as an i64. */
+LLVMValueRef lane_of(lowering *l, tinct_ref value, LLVMValueRef lane);
+
+/* The code between begin_lanes and end_lanes runs for each active lane in turn. */
+typedef struct lane_loop {
+    LLVMValueRef lane; /* an i64 */
+    LLVMValueRef left;
+    LLVMBasicBlockRef head, done;
+} lane_loop;
+
+lane_loop begin_lanes(lowering *l);
+void end_lanes(lowering *l, const lane_loop *loop);
 
 /* 0, stride, 2 * stride and so on, in lanes of that type. */
 LLVMValueRef lane_steps(const lowering *l, LLVMTypeRef element, int64_t stride);

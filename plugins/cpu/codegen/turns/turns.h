@@ -1,0 +1,60 @@
+/*
+ * Turned loops. An inner `for` that runs along rows would make lanes that are rows gather and
+ * scatter. If its rounds are independent, it is turned: each lane runs it alone, with consecutive
+ * rounds in the lanes of a vector. Loops in serial code are vectorised in the same way.
+ */
+#ifndef TINCT_CPU_TURNS_H
+#define TINCT_CPU_TURNS_H
+
+#include "../codegen.h"
+
+enum { MAX_INPUTS = 64, MAX_HAZARDS = 12 };
+
+/* A loop as a parallel task of its own, in which `arg k` stands for input k. */
+typedef struct outline {
+    tinct_function task;
+    tinct_ref inputs[MAX_INPUTS]; /* values, variables and indices of the task around */
+    uint32_t input_count;
+    tinct_ref shift; /* added to a position in the loop's body, gives that in the task around */
+} outline;
+
+/* A store, and another access that may meet it in a different round. */
+typedef struct hazard {
+    offset_sum store, other;
+    int32_t stride;        /* of the store, in bytes */
+    bool is_fixed;         /* the other stands still; else it has the same stride */
+    int32_t behind, ahead; /* it must be at the store, or at least so many bytes away from it */
+} hazard;
+
+typedef struct hazards {
+    hazard items[MAX_HAZARDS];
+    uint32_t count;
+} hazards;
+
+struct turn_plan {
+    outline loop;
+    const facts *general, *full; /* the second for whole vectors: the same, or the interior's */
+    bool has_edges;              /* what is not such a vector may be a masked one */
+    hazards hazards;
+    double cost; /* of the whole loop, in all the lanes around */
+};
+
+/* outline.c: false if the loop does something that only its own order of rounds allows. */
+bool outline_loop(tinct_arena *arena, const facts *around, tinct_ref loop, outline *out);
+
+/* hazards.c */
+
+/* False if rounds depend on each other, or a test at run time could not show that they do not. */
+bool find_hazards(const outline *loop, const facts *known, const updates *around, hazards *found);
+
+/* Whether a vector that fails a check has done nothing yet, and so can be run again. */
+bool can_retry(const facts *known);
+
+/* Positions in a row, as i64: the rounds from `begin` to `end` must run one by one. */
+typedef struct danger {
+    LLVMValueRef begin, end;
+} danger;
+
+danger lower_hazards(lowering *l, const hazards *found, const row *r);
+
+#endif
