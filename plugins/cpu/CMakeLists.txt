@@ -26,6 +26,7 @@ tinct_add_codegen(cpu "${built}"
     codegen/blocks.c codegen/bounds.c codegen/codegen.c codegen/constants.c codegen/cost.c codegen/hooks.c
     codegen/layout.c codegen/maths.c codegen/optimise.c codegen/processors.c codegen/rows.c
     codegen/windows.c
-    codegen/turns/choose.c codegen/turns/hazards.c codegen/turns/outline.c codegen/turns/strips.c)
+    codegen/turns/choose.c codegen/turns/hazards.c codegen/turns/outline.c codegen/turns/parts.c
+    codegen/turns/strips.c)
 list(TRANSFORM built PREPEND HAS_)
 target_compile_definitions(tinct-cpu-codegen PRIVATE ${built})

@@ -110,7 +110,7 @@ static void call(tester *t, side *s, tinct_runtime *runtime, const char *text)
         !note(t, s, tinct_kernel_prepare(parsed.kernel, parsed.arguments, parsed.count)))
         return;
     running = runtime;
-    alarm(SECONDS_PER_LAUNCH);
+    alarm(runtime == t->oracle ? SECONDS_PER_STEP : SECONDS_PER_LAUNCH);
     if (note(t, s, tinct_launch(parsed.kernel, parsed.arguments, parsed.count, NULL, 0)))
         note(t, s, tinct_runtime_synchronise(runtime));
     alarm(SECONDS_PER_STEP);

@@ -8,6 +8,7 @@ typedef struct author {
     int budget; /* statements still to write */
     int names;
     bool is_serial;
+    bool in_sweep;          /* which is too long to hold another */
     int slots[PLACE_COUNT]; /* the type of each place that takes atomics */
     const char *updates[PLACE_COUNT];
 } author;
@@ -285,8 +286,10 @@ static void write_sweep(author *a, int indent)
         else
             SAY(w, "ti.cast(%s + u, ti.%s)", name, tinct_type_name(w->palette[slot]));
     }
+    a->in_sweep = true;
     if (one_in(w, 5))
         write_block(a, indent + 1, true);
+    a->in_sweep = false;
     w->variable_count = outer;
 }
 
@@ -294,7 +297,7 @@ static void write_statement(author *a, int indent, bool in_loop)
 {
     writer *w = &a->w;
     bool may_nest = --a->budget > 0 && indent < 5;
-    int choice = below(w, may_nest ? 32 : 11);
+    int choice = below(w, !may_nest ? 11 : a->in_sweep ? 22 : 32);
     begin_line(w, indent);
     if (w->has_features && one_in(w, 4))
         choice = 9; /* a declaration, which is where they appear */

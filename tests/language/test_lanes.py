@@ -296,3 +296,25 @@ def test_dividing_by_an_argument_next_to_its_multiples(tinct, rng, divisor):
     unsigned = wide % 2**32 // (divisor % 2**32)
     out = np.stack([wide // divisor, wide % divisor, (wide & 0x1FFFFF) // divisor, unsigned], 1)
     tinct.check(source, f"run({divisor})", given={"x": x}, expect={"out": out})
+
+
+@pytest.mark.parametrize("period", [1, 3, 50])
+def test_a_branch_of_gathers_that_few_lanes_or_many_take(tinct, rng, period):
+    source = f"""
+        links, marks, out = ti.field(ti.i32, (300, 6)), ti.field(ti.i32, 300), ti.field(ti.i32, 300)
+        visits = ti.field(ti.i32, ())
+        @ti.kernel
+        def run():
+            for i in out:
+                if i % {period} == 0:
+                    total = 0
+                    for k in range(6):
+                        total += marks[links[i, k]]
+                    out[i] = total
+                    visits[None] += total
+    """
+    links, marks = rng.integers(0, 300, (300, 6), dtype=np.int32), rng.integers(0, 99, 300, dtype=np.int32)
+    out = marks[links].sum(1) * (np.arange(300) % period == 0)
+    tinct.check(source, "run", given={"links": links, "marks": marks}, expect={"out": out, "visits": out.sum()})
+    if period > 1 and tinct.backend == "cpu":
+        assert any(line.startswith("module.py:7: scalar code for when") for line in tinct.report(source))

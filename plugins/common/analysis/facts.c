@@ -130,7 +130,6 @@ static void visit_for(analysis *a, tinct_ref at)
     else
         vary_from(f, first);
     f->aligned = false;
-    f->turn = a->everywhere ? a->everywhere->of[at].turn : NULL;
 }
 
 static void visit_jump(analysis *a, tinct_ref at)
@@ -229,7 +228,8 @@ static void visit(analysis *a, tinct_ref at, bool before_loop)
     const fact *around = a->open_count ? &a->of[a->open[a->open_count - 1]] : &(fact){0};
     *f = (fact){.level = before_loop ? LEVEL_TASK : LEVEL_BODY,
                 .masked = f->masked,
-                .depth = around->depth + around->masked};
+                .depth = around->depth + around->masked,
+                .turn = a->everywhere ? a->everywhere->of[at].turn : NULL};
     find_range(a, at);
     if (tinct_ops[inst->op].effect == TINCT_EFFECT_PURE)
         visit_pure(a, at);

@@ -41,13 +41,13 @@ static void generate_task(lowering *l, generator *g, uint32_t index, task_header
     const tinct_function *task = &ir->tasks.items[index];
     g->task = header;
     if (tinct_ir_parallel(task) == TINCT_NO_REF) {
-        begin_task(l, index, turn_loops(l->arena, ir, g, find_facts(l->arena, task, 1, 0)));
+        begin_task(l, index, turn_regions(l->arena, ir, g, find_facts(l->arena, task, 1, 0)));
         lower_serial_task(l);
         end_function(l, NULL);
         return;
     }
     const facts *known = choose_lanes(l->arena, g, hand_over_at_exits(l->arena, task));
-    known = turn_loops(l->arena, ir, g, known);
+    known = turn_regions(l->arena, ir, g, known);
     updates *plan = plan_updates(l->arena, ir, known, true);
     windows found = plan_windows(l->arena, ir, known, plan);
     *header = describe(ir, known, plan, found.wholes);

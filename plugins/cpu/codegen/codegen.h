@@ -63,8 +63,8 @@ const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
 
 /* cost.c */
 double estimate_body(const facts *known);
-uint32_t estimate_cost(const facts *known);               /* of a whole step, and bounded */
-double estimate_loop(const facts *known, tinct_ref loop); /* if it is not turned */
+uint32_t estimate_cost(const facts *known);                   /* of a whole step, and bounded */
+double estimate_region(const facts *known, tinct_ref opener); /* of one round, or the first side */
 double usual_trips(const facts *known, tinct_ref loop);
 uint32_t fewest_seats(const facts *known, const updates *plan); /* see task_header */
 
@@ -113,9 +113,9 @@ LLVMValueRef first_lanes(lowering *l, LLVMValueRef count);
 
 /* turns/ */
 
-/* Marks the loops that run better with lanes of their own. It may give other facts, of one lane. */
-const facts *turn_loops(tinct_arena *arena, const tinct_ir *ir, const generator *g,
-                        const facts *known);
+/* Marks the regions that each lane had better run alone. It may give other facts, of one lane. */
+const facts *turn_regions(tinct_arena *arena, const tinct_ir *ir, const generator *g,
+                          const facts *known);
 void lower_turned(lowering *l, tinct_ref at);
 
 /* rows.c: the bodies of a parallel task's two functions. `interior` may be NULL. */

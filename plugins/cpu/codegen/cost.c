@@ -38,8 +38,10 @@ static double inst_cost(const facts *known, tinct_ref at)
         return f->shape == SHAPE_VARYING ? 40 * registers : 20;
     bool is_slow =
         inst->op == TINCT_OP_DIV || inst->op == TINCT_OP_MOD || inst->op == TINCT_OP_SQRT;
-    if (f->shape != SHAPE_VARYING)
-        return is_slow && tinct_type_is_float(inst->type) ? 4 : 0.25;
+    if (known->lanes == 1)
+        return !tinct_type_is_float(inst->type) ? 0.5 : is_slow ? 4 : 1;
+    if (f->shape != SHAPE_VARYING) /* it hides among the vector ops */
+        return 0.25;
     return is_slow ? 10 * registers : registers;
 }
 
@@ -98,10 +100,9 @@ static double region_cost(const facts *known, const updates *plan, cost_function
     return cost;
 }
 
-double estimate_loop(const facts *known, tinct_ref loop)
+double estimate_region(const facts *known, tinct_ref opener)
 {
-    tinct_ref end = known->function->body.items[loop].end;
-    return usual_trips(known, loop) * (1 + region_cost(known, NULL, full_cost, loop + 1, end));
+    return region_cost(known, NULL, full_cost, opener + 1, known->function->body.items[opener].end);
 }
 
 double estimate_body(const facts *known)

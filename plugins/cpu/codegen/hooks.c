@@ -75,7 +75,7 @@ lower_target cpu_target(const processor *cpu)
                           .report = report,
                           .stopped = stopped,
                           .stack_is_full = stack_is_full,
-                          .turn_loop = lower_turned,
+                          .turn = lower_turned,
                           .has_company = has_company,
                           .copy_of = copy_of,
                           .has_copy = has_copy,

@@ -232,6 +232,19 @@ static void apply(lowering *l, tinct_ref at, LLVMValueRef total)
     update_where_cheapest(l, update.copy, apply_unread, &update);
 }
 
+/* A scalar part of vector code has the first lane. */
+static void accumulate(lowering *l, const tinct_inst *inst, LLVMValueRef slot)
+{
+    LLVMValueRef all = load_slot(l, slot);
+    bool is_part = is_vector(all) && l->lanes == 1;
+    LLVMValueRef old = is_part ? LLVMBuildExtractElement(l->b, all, integer(l->i32, 0), "") : all;
+    LLVMValueRef updated =
+        combine(l, inst->update, inst->type, old, value_as(l, inst->args[2], l->lanes > 1));
+    updated = is_part ? LLVMBuildInsertElement(l->b, all, updated, integer(l->i32, 0), "")
+                      : LLVMBuildSelect(l->b, l->mask, updated, old, "");
+    LLVMBuildStore(l->b, updated, slot);
+}
+
 static void defer(lowering *l, tinct_ref at)
 {
     const tinct_inst *inst = &l->body[at];
@@ -251,11 +264,7 @@ static void defer(lowering *l, tinct_ref at)
               is_uniform(l, inst->args[1]) ? fold_lanes(l, inst, active_operand(l, inst)) : NULL);
         return;
     }
-    LLVMValueRef slot = l->accumulators[accumulator];
-    LLVMValueRef old = load_slot(l, slot);
-    LLVMValueRef updated =
-        combine(l, inst->update, inst->type, old, value_as(l, inst->args[2], l->lanes > 1));
-    LLVMBuildStore(l->b, LLVMBuildSelect(l->b, l->mask, updated, old, ""), slot);
+    accumulate(l, inst, l->accumulators[accumulator]);
 }
 
 LLVMValueRef lower_atomic(lowering *l, tinct_ref at)

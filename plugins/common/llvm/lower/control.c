@@ -74,6 +74,8 @@ static LLVMValueRef lower_masked(lowering *l, LLVMValueRef mask, tinct_ref begin
     set_mask(l, mask);
     if (!is_flat(l, begin, end))
         go_on_if_any(l, l->idle);
+    if (fact_of(l, begin - 1)->turn)
+        l->target->turn(l, begin - 1);
     lower_region(l, begin, end);
     enter_block(l, l->idle);
     l->idle = outer;
@@ -308,7 +310,7 @@ void lower_inst(lowering *l, tinct_ref at)
     switch (inst->op) {
     case TINCT_OP_IF: lower_if(l, at); break;
     case TINCT_OP_LOOP:
-    case TINCT_OP_FOR: (fact_of(l, at)->turn ? l->target->turn_loop : lower_loop)(l, at); break;
+    case TINCT_OP_FOR: (fact_of(l, at)->turn ? l->target->turn : lower_loop)(l, at); break;
     case TINCT_OP_BREAK:
     case TINCT_OP_CONTINUE:
     case TINCT_OP_RETURN: lower_jump(l, at); break;

@@ -38,12 +38,6 @@ static inline bool is_full(const lowering *l)
     return l->mask == l->all_lanes;
 }
 
-static inline void note(const lowering *l, const tinct_inst *inst, const char *text)
-{
-    if (!l->is_quiet)
-        llvm_note(l->unit, inst, "%s", text);
-}
-
 /* build.c */
 LLVMTypeRef element_type(LLVMTypeRef type);
 LLVMValueRef constant(const lowering *l, tinct_type type, uint64_t bits);

@@ -1,4 +1,4 @@
-/* Which loops are worth turning, and whether the task around them then needs lanes at all. */
+/* Which regions are worth turning, and whether the task around them then needs lanes at all. */
 #include "turns.h"
 
 #include <math.h>
@@ -8,7 +8,8 @@ enum {
     LONGEST_BODY = 400,   /* in instructions */
     MAX_TRIED = 32,
     START_COST = 20, /* of finding a lane's bounds, besides its inputs and hazards */
-    HAZARD_COST = 3
+    HAZARD_COST = 3,
+    CHEAP_BRANCH = 6 /* for each lane: about three gathers */
 };
 
 /* An accumulator of the task is free, where a turned loop would update memory each time it ends. */
@@ -32,23 +33,24 @@ static bool choose_versions(tinct_arena *arena, turn_plan *t)
 static double cost_of_turn(const facts *around, tinct_ref loop, const turn_plan *t)
 {
     double steps = ceil(usual_trips(around, loop) / t->full->lanes);
-    return START_COST + 0.5 * t->loop.input_count + HAZARD_COST * t->hazards.count +
+    return START_COST + 0.5 * t->region.input_count + HAZARD_COST * t->hazards.count +
            steps * estimate_cost(t->full);
 }
 
-static bool try_turning(tinct_arena *arena, const generator *g, const facts *around,
-                        const updates *plan, tinct_ref loop)
+static bool try_loop(tinct_arena *arena, const generator *g, const facts *around,
+                     const updates *plan, tinct_ref loop)
 {
     turn_plan *t = TINCT_NEW(arena, turn_plan, 1);
-    if (accumulates(around, plan, loop) || !outline_loop(arena, around, loop, &t->loop))
+    if (accumulates(around, plan, loop) || !outline_region(arena, around, loop, &t->region))
         return false;
-    t->general = choose_lanes(arena, g, &t->loop.task);
-    if (t->general->lanes == 1 || !find_hazards(&t->loop, t->general, plan, &t->hazards) ||
+    t->general = choose_lanes(arena, g, &t->region.task);
+    if (t->general->lanes == 1 || !find_hazards(&t->region, t->general, plan, &t->hazards) ||
         !choose_versions(arena, t))
         return false;
     t->cost = cost_of_turn(around, loop, t) * around->lanes;
-    if (t->cost > 0.8 * estimate_loop(around, loop))
+    if (t->cost > 0.8 * usual_trips(around, loop) * (1 + estimate_region(around, loop)))
         return false;
+    t->scalar = find_facts(arena, &t->region.task, 1, 0);
     around->of[loop].turn = t;
     return true;
 }
@@ -61,7 +63,7 @@ static bool is_candidate(const facts *known, tinct_ref at)
 }
 
 /* Inner loops come first, so that an outer one is weighed against the best of them. */
-static bool mark_turns(tinct_arena *arena, const tinct_ir *ir, const generator *g,
+static bool mark_loops(tinct_arena *arena, const tinct_ir *ir, const generator *g,
                        const facts *known)
 {
     tinct_ref loops[MAX_TRIED];
@@ -73,17 +75,58 @@ static bool mark_turns(tinct_arena *arena, const tinct_ir *ir, const generator *
     const updates *plan = count && known->loop ? plan_updates(arena, ir, known, false) : NULL;
     bool any = false;
     while (count)
-        any |= try_turning(arena, g, known, plan, loops[--count]);
+        any |= try_loop(arena, g, known, plan, loops[--count]);
     return any;
 }
 
-/* With one lane, a task has more steps to share out, and keeps to one row at a time. */
-const facts *turn_loops(tinct_arena *arena, const tinct_ir *ir, const generator *g,
-                        const facts *known)
+static bool holds_turn(const facts *known, tinct_ref opener)
 {
-    if (!mark_turns(arena, ir, g, known) || known->lanes == 1 || g->fixed_lanes)
-        return known;
-    const facts *scalar = find_facts(arena, known->function, 1, known->loop->arg_count / 2 - 1);
-    mark_turns(arena, ir, g, scalar);
-    return estimate_body(scalar) < 1.25 * estimate_body(known) / known->lanes ? scalar : known;
+    for (tinct_ref at = opener; at < known->function->body.items[opener].end; at++)
+        if (known->of[at].turn)
+            return true;
+    return false;
+}
+
+/* Scalar code gets a margin, for the branches in it that will be mispredicted. */
+static bool try_branch(tinct_arena *arena, const facts *around, tinct_ref branch)
+{
+    double together = estimate_region(around, branch);
+    if (together < CHEAP_BRANCH * around->lanes || holds_turn(around, branch))
+        return false;
+    turn_plan *t = TINCT_NEW(arena, turn_plan, 1);
+    if (!outline_region(arena, around, branch, &t->region))
+        return false;
+    t->scalar = find_facts(arena, &t->region.task, 1, 0);
+    double alone = START_COST + 1.5 * estimate_body(t->scalar);
+    t->most_lanes = (uint32_t)fmin(together / alone, around->lanes);
+    around->of[branch].turn = t->most_lanes > 1 ? t : NULL;
+    return t->most_lanes > 1;
+}
+
+static void mark_branches(tinct_arena *arena, const facts *known)
+{
+    const tinct_inst *body = known->function->body.items;
+    uint32_t tried = 0;
+    for (tinct_ref at = 0; at < known->function->body.count && tried < MAX_TRIED;
+         at = next_live(known, at)) {
+        if (body[at].op != TINCT_OP_IF || !known->of[at].masked || body[at].end - at > LONGEST_BODY)
+            continue;
+        tried++;
+        if (try_branch(arena, known, at))
+            at = body[at].end - 1;
+    }
+}
+
+/* With one lane, a task has more steps to share out, and keeps to one row at a time. */
+const facts *turn_regions(tinct_arena *arena, const tinct_ir *ir, const generator *g,
+                          const facts *known)
+{
+    if (mark_loops(arena, ir, g, known) && known->lanes > 1 && !g->fixed_lanes) {
+        const facts *scalar = find_facts(arena, known->function, 1, known->loop->arg_count / 2 - 1);
+        mark_loops(arena, ir, g, scalar);
+        if (estimate_body(scalar) < 1.25 * estimate_body(known) / known->lanes)
+            return scalar;
+    }
+    mark_branches(arena, known);
+    return known;
 }

@@ -1,11 +1,11 @@
-/* Copies a `for` out of its task, as a parallel loop that the analysis can study by itself. */
+/* Copies a region out of its task, as a task that the analysis can study by itself. */
 #include "turns.h"
 
 typedef struct outliner {
     tinct_arena *arena;
     const facts *around;
     const tinct_inst *body;
-    tinct_ref loop;
+    tinct_ref opener;
     outline *out;
     tinct_ref names[MAX_INPUTS]; /* of the inputs, in the outline */
 } outliner;
@@ -40,11 +40,9 @@ static tinct_ref emit_input(outliner *o, tinct_ref value)
     return bound(o, TINCT_OP_MAX, emit(o, arg), o->around->of[value].range.low);
 }
 
-/* The first input is the loop's start, which is not to be taken as a constant: a vector may begin
- * at any round. */
 static tinct_ref name_of_input(const outliner *o, tinct_ref value)
 {
-    for (uint32_t k = 1; k < o->out->input_count; k++)
+    for (uint32_t k = 0; k < o->out->input_count; k++)
         if (o->out->inputs[k] == value)
             return o->names[k];
     return TINCT_NO_REF;
@@ -74,35 +72,39 @@ static bool import_for(outliner *o, tinct_ref at)
 {
     const tinct_inst *inst = &o->body[at];
     for (uint32_t k = 0; k < inst->arg_count; k++)
-        if (inst->args[k] < o->loop && !import(o, inst->args[k]))
+        if (inst->args[k] < o->opener && !import(o, inst->args[k]))
             return false;
     return inst->op != TINCT_OP_INDEX || import(o, at);
 }
 
-/* `depth` counts the loops between the instruction and the outlined one. */
-static bool allows_any_order(const outliner *o, const tinct_inst *inst, uint32_t depth)
+/* `depth` counts the loops between the instruction and the region's opener. */
+static bool can_leave_task(const outliner *o, const tinct_inst *inst, uint32_t depth)
 {
+    bool is_loop = o->body[o->opener].op == TINCT_OP_FOR;
     switch (inst->op) {
-    case TINCT_OP_SET: return inst->args[0] > o->loop;
+    case TINCT_OP_SET: return inst->args[0] > o->opener;
     case TINCT_OP_BREAK: return depth > 0;
+    case TINCT_OP_CONTINUE: return depth > 0 || is_loop;
     case TINCT_OP_ATOMIC: return inst->order == TINCT_ORDER_RELAXED;
     case TINCT_OP_LOAD:
     case TINCT_OP_STORE: return !inst->order;
     case TINCT_OP_CHECK: return true;
-    case TINCT_OP_LOOP: /* which might not end in a round that a fault should have spared */
+    case TINCT_OP_LOOP: return !is_loop; /* it might not end in a round that comes after a fault */
     case TINCT_OP_RETURN: return false;
     default: return tinct_ops[inst->op].effect != TINCT_EFFECT_WRITES;
     }
 }
 
-/* For each instruction of the body, how many loops within the outlined one enclose it. */
+/* For each instruction of the region, how many loops within that enclose it. */
 static uint32_t *find_depths(const outliner *o)
 {
-    tinct_ref end = o->body[o->loop].end;
-    uint32_t *depths = TINCT_NEW(o->arena, uint32_t, end - o->loop);
-    for (tinct_ref at = o->loop + 1; at < end; at++)
-        for (tinct_ref k = at + 1; o->body[at].op == TINCT_OP_FOR && k < o->body[at].end; k++)
-            depths[k - o->loop]++;
+    tinct_ref end = o->body[o->opener].end;
+    uint32_t *depths = TINCT_NEW(o->arena, uint32_t, end - o->opener);
+    for (tinct_ref at = o->opener + 1; at < end; at++) {
+        bool is_loop = o->body[at].op == TINCT_OP_FOR || o->body[at].op == TINCT_OP_LOOP;
+        for (tinct_ref k = at + 1; is_loop && k < o->body[at].end; k++)
+            depths[k - o->opener]++;
+    }
     return depths;
 }
 
@@ -118,33 +120,46 @@ static void copy_inst(outliner *o, tinct_ref at, uint32_t depth)
     }
     tinct_ref copy = emit(o, o->body[at]);
     tinct_inst *inst = &o->out->task.body.items[copy];
-    bool reads_input = inst->op == TINCT_OP_GET && inst->args[0] < o->loop;
+    bool reads_input = inst->op == TINCT_OP_GET && inst->args[0] < o->opener;
     for (uint32_t k = 0; k < inst->arg_count; k++)
-        inst->args[k] = inst->args[k] < o->loop ? name_of_input(o, inst->args[k])
-                                                : inst->args[k] - o->out->shift;
+        inst->args[k] = inst->args[k] < o->opener ? name_of_input(o, inst->args[k])
+                                                  : inst->args[k] - o->out->shift;
     if (reads_input)
         inst->op = TINCT_OP_CAST;
     else if (inst->op == TINCT_OP_CONTINUE && !depth)
         inst->op = TINCT_OP_RETURN;
 }
 
-bool outline_loop(tinct_arena *arena, const facts *around, tinct_ref loop, outline *out)
+/* The start is not taken as a constant, since a vector may begin at any round. */
+static bool open_parallel(outliner *o)
 {
-    outliner o = {arena, around, around->function->body.items, loop, out, {0}};
-    const tinct_inst *opener = &o.body[loop];
+    const tinct_inst *loop = &o->body[o->opener];
+    if (!import(o, loop->args[1]) || o->out->input_count == MAX_INPUTS)
+        return false;
+    tinct_ref end = name_of_input(o, loop->args[1]);
+    tinct_ref bounds[] = {emit_input(o, loop->args[0]), end};
+    o->out->input_count++;
+    emit(o, (tinct_inst){.op = TINCT_OP_PARALLEL, .args = bounds, .arg_count = 2});
+    emit(o, (tinct_inst){.op = TINCT_OP_INDEX, .type = loop->type});
+    return true;
+}
+
+bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, outline *out)
+{
+    outliner o = {arena, around, around->function->body.items, opener, out, {0}};
+    bool is_loop = o.body[opener].op == TINCT_OP_FOR;
     const uint32_t *depths = find_depths(&o);
     *out = (outline){0};
-    tinct_ref start = emit_input(&o, opener->args[0]);
-    out->input_count++;
-    for (tinct_ref at = loop; at < opener->end; at++) {
-        if (!allows_any_order(&o, &o.body[at], depths[at - loop]) || !import_for(&o, at))
+    for (tinct_ref at = opener + 1; at < o.body[opener].end; at++)
+        if (!can_leave_task(&o, &o.body[at], depths[at - opener]) || !import_for(&o, at))
             return false;
-    }
-    tinct_ref bounds[] = {start, name_of_input(&o, opener->args[1])};
-    emit(&o, (tinct_inst){.op = TINCT_OP_PARALLEL, .args = bounds, .arg_count = 2});
-    out->shift = loop - emit(&o, (tinct_inst){.op = TINCT_OP_INDEX, .type = opener->type});
-    for (tinct_ref at = loop + 1; at <= opener->end; at++)
-        copy_inst(&o, at, at < opener->end ? depths[at - loop] : 0);
+    if (is_loop && !open_parallel(&o))
+        return false;
+    out->shift = opener + 1 - out->task.body.count;
+    for (tinct_ref at = opener + 1; at < o.body[opener].end; at++)
+        copy_inst(&o, at, depths[at - opener]);
+    if (is_loop)
+        emit(&o, (tinct_inst){.op = TINCT_OP_END});
     tinct_ir_link(arena, &out->task);
     return true;
 }

@@ -121,44 +121,7 @@ static void run_strips(strip *s, LLVMValueRef first, LLVMValueRef end)
     LLVMPositionBuilderAtEnd(l->b, done);
 }
 
-/* The task around says which updates may wait, and has the copies. */
-static const updates *plan_part(const lowering *around, const turn_plan *t, const facts *known)
-{
-    updates *plan = plan_updates(around->arena, around->unit->ir, known, false);
-    plan->accumulators.count *= known->lanes > 1;
-    for (tinct_ref at = 0; at < known->loop->end; at++) {
-        if (t->loop.task.body.items[at].op != TINCT_OP_ATOMIC)
-            continue;
-        update_plan own = plan->of[at];
-        plan->of[at] = around->updates ? around->updates->of[at + t->loop.shift]
-                                       : (update_plan){false, NO_ACCUMULATOR, NO_COPY};
-        plan->of[at].accumulator = known->lanes > 1 ? own.accumulator : NO_ACCUMULATOR;
-    }
-    return plan;
-}
-
-static lowering *begin_version(const lowering *around, const turn_plan *t, const facts *known,
-                               const LLVMValueRef *inputs)
-{
-    lowering *l = begin_part(around, known, inputs);
-    l->is_quiet |= known->lanes == 1;
-    lower_invariants(l, true);
-    begin_updates(l, plan_part(around, t, known));
-    return l;
-}
-
-static LLVMValueRef input_of_lane(lowering *l, tinct_ref input, LLVMValueRef lane)
-{
-    const tinct_inst *inst = &l->body[input];
-    if (inst->op != TINCT_OP_INDEX)
-        return lane_of(l, input, lane);
-    LLVMValueRef index = l->indices[inst->index];
-    if (inst->index == l->known->axis)
-        index = LLVMBuildAdd(l->b, index, lane, "");
-    return convert(l, inst->type, TINCT_I64, index);
-}
-
-static void run_for_lane(lowering *l, tinct_ref at, LLVMValueRef lane)
+void run_turned_loop(lowering *l, tinct_ref at, LLVMValueRef lane)
 {
     const turn_plan *t = l->known->of[at].turn;
     const tinct_inst *loop = &l->body[at];
@@ -166,24 +129,10 @@ static void run_for_lane(lowering *l, tinct_ref at, LLVMValueRef lane)
     LLVMValueRef end = convert(l, TINCT_I64, loop->type, lane_of(l, loop->args[1], lane));
     LLVMBasicBlockRef done = new_block(l, "turned");
     leave_if(l, LLVMBuildICmp(l->b, LLVMIntSGE, first, end, ""), done, false);
-    LLVMValueRef inputs[MAX_INPUTS];
-    for (const tinct_inst *inst = t->loop.task.body.items; inst < t->general->loop; inst++)
-        if (inst->op == TINCT_OP_ARG)
-            inputs[inst->index] = input_of_lane(l, t->loop.inputs[inst->index], lane);
-
+    const LLVMValueRef *inputs = inputs_of_lane(l, t, lane);
     strip s = {t, .vector = begin_version(l, t, t->general, inputs)};
-    s.scalar = begin_version(l, t, find_facts(l->arena, &t->loop.task, 1, 0), inputs);
+    s.scalar = begin_version(l, t, t->scalar, inputs);
     run_strips(&s, first, end);
     flush_accumulators(s.vector);
     enter_block(l, done);
-}
-
-void lower_turned(lowering *l, tinct_ref at)
-{
-    if (!l->is_quiet)
-        llvm_note(l->unit, &l->body[at], "loop with %u lanes along its rounds",
-                  l->known->of[at].turn->general->lanes);
-    lane_loop loop = begin_lanes(l);
-    run_for_lane(l, at, loop.lane);
-    end_lanes(l, &loop);
 }

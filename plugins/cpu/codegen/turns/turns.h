@@ -2,6 +2,8 @@
  * Turned loops. An inner `for` that runs along rows would make lanes that are rows gather and
  * scatter. If its rounds are independent, it is turned: each lane runs it alone, with consecutive
  * rounds in the lanes of a vector. Loops in serial code are vectorised in the same way.
+ *
+ * A branch that gathers and scatters is turned into scalar code, for when few lanes take it.
  */
 #ifndef TINCT_CPU_TURNS_H
 #define TINCT_CPU_TURNS_H
@@ -10,12 +12,12 @@
 
 enum { MAX_INPUTS = 64, MAX_HAZARDS = 12 };
 
-/* A loop as a parallel task of its own, in which `arg k` stands for input k. */
+/* A region as a task of its own, in which `arg k` stands for input k. A `for` is a parallel one. */
 typedef struct outline {
     tinct_function task;
     tinct_ref inputs[MAX_INPUTS]; /* values, variables and indices of the task around */
     uint32_t input_count;
-    tinct_ref shift; /* added to a position in the loop's body, gives that in the task around */
+    tinct_ref shift; /* added to a position in its body, gives that in the task around */
 } outline;
 
 /* A store, and another access that may meet it in a different round. */
@@ -32,15 +34,19 @@ typedef struct hazards {
 } hazards;
 
 struct turn_plan {
-    outline loop;
+    outline region;
+    const facts *scalar;
+    uint32_t most_lanes; /* of a branch: with more, vectors are faster */
+
+    /* Of a loop. */
     const facts *general, *full; /* the second for whole vectors: the same, or the interior's */
     bool has_edges;              /* what is not such a vector may be a masked one */
     hazards hazards;
     double cost; /* of the whole loop, in all the lanes around */
 };
 
-/* outline.c: false if the loop does something that only its own order of rounds allows. */
-bool outline_loop(tinct_arena *arena, const facts *around, tinct_ref loop, outline *out);
+/* outline.c: false if the region leaves by a jump, sets a variable around it, or needs an order. */
+bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, outline *out);
 
 /* hazards.c */
 
@@ -56,5 +62,17 @@ typedef struct danger {
 } danger;
 
 danger lower_hazards(lowering *l, const hazards *found, const row *r);
+
+/* parts.c */
+
+/* The inputs of a turned region, for one lane. */
+LLVMValueRef *inputs_of_lane(lowering *l, const turn_plan *t, LLVMValueRef lane);
+
+/* Starts the lowering of one version of the region. */
+lowering *begin_version(const lowering *around, const turn_plan *t, const facts *known,
+                        const LLVMValueRef *inputs);
+
+/* strips.c */
+void run_turned_loop(lowering *l, tinct_ref at, LLVMValueRef lane);
 
 #endif

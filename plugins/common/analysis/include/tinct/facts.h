@@ -36,7 +36,7 @@ typedef enum level {
     LEVEL_BODY
 } level;
 
-/* A backend's plan to run a `for` in a way of its own. */
+/* A backend's plan to run a `for` or an `if` in a way of its own. */
 typedef struct turn_plan turn_plan;
 
 /* A `var` has the shape of its contents, and a `for` that of its counter. */

@@ -41,8 +41,9 @@ typedef struct lower_target {
     LLVMValueRef (*atomic)(lowering *l, const tinct_inst *inst, LLVMValueRef pointer,
                            LLVMValueRef operand);
 
-    /* Optional: a `for` whose fact has a `turn`. */
-    void (*turn_loop)(lowering *l, tinct_ref at);
+    /* For a region whose fact has a `turn`. It lowers a `for` whole. In the first side of a masked
+     * `if` it comes first, and may stand in for the rest by going on at `idle`. */
+    void (*turn)(lowering *l, tinct_ref at);
 
     /* Optional: an i1, whether other threads run this task too. If not, atomics can be plain. */
     LLVMValueRef (*has_company)(lowering *l);
@@ -94,6 +95,13 @@ struct lowering {
     struct open_loop *loop;
     LLVMValueRef round; /* of that loop, as an i32 from 0 */
 };
+
+/* Adds a line to the report. */
+static inline void note(const lowering *l, const tinct_inst *inst, const char *text)
+{
+    if (!l->is_quiet)
+        llvm_note(l->unit, inst, "%s", text);
+}
 
 /* Tasks and functions: tasks.c, functions.c */
 
@@ -216,6 +224,7 @@ typedef struct lane_loop {
     LLVMBasicBlockRef head, done;
 } lane_loop;
 
+LLVMValueRef count_lanes(const lowering *l); /* the active ones, as an i64 */
 lane_loop begin_lanes(lowering *l);
 void end_lanes(lowering *l, const lane_loop *loop);
 
