@@ -223,6 +223,26 @@ static void read_key(reader *self, const cJSON *key)
     }
 }
 
+/* What people write that JSON does not allow. The parser stopped at `end`, or just after it. */
+static const char *guess_mistake(const char *text, const char *end)
+{
+    static const char spaces[] = " \t\r\n";
+    if (!text[strspn(text, spaces)])
+        return ": it is empty; write {} for no settings";
+    for (const char *at = end > text ? end - 1 : end; at <= end; at++) {
+        const char *before = at;
+        while (before > text && strchr(spaces, before[-1]))
+            before--;
+        if (*at == '#' || (*at == '/' && (at[1] == '/' || at[1] == '*')))
+            return ", which has no comments";
+        if (*at == '\'')
+            return ", whose strings take double quotes";
+        if ((*at == '}' || *at == ']') && before > text && before[-1] == ',')
+            return ", which allows no comma after the last item";
+    }
+    return "";
+}
+
 static void read_json(reader *self, const char *text, size_t size)
 {
     if (strlen(text) != size)
@@ -236,8 +256,8 @@ static void read_json(reader *self, const char *text, size_t size)
         size_t line = 1;
         for (const char *at = text; at < end; at++)
             line += *at == '\n';
-        tinct_raise(self->arena, TINCT_ERROR_CONFIG, "%s:%zu: this is not valid JSON", self->source,
-                    line);
+        tinct_raise(self->arena, TINCT_ERROR_CONFIG, "%s:%zu: this is not valid JSON%s",
+                    self->source, line, guess_mistake(text, end));
     }
     if (!cJSON_IsObject(self->layer) || cJSON_GetArraySize(self->layer) > MAX_KEYS)
         REFUSE(self, "a config is a JSON object of at most %d keys", MAX_KEYS);

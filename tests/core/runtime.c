@@ -87,6 +87,11 @@ static void wrong_settings_are_named(void **state)
 {
     (void)state;
     FAILS(try_backend(NULL, "{\n\"backend\": cpu}"), TINCT_ERROR_CONFIG, ":2: this is not valid");
+    FAILS(try_backend(NULL, "{\"backend\": \"cpu\",\n}"), TINCT_ERROR_CONFIG, "no comma after");
+    FAILS(try_backend(NULL, "{\"backend\": [\"cpu\", ]}"), TINCT_ERROR_CONFIG, "no comma after");
+    FAILS(try_backend(NULL, "{ // why\n}"), TINCT_ERROR_CONFIG, "no comments");
+    FAILS(try_backend(NULL, "{'backend': 'cpu'}"), TINCT_ERROR_CONFIG, "double quotes");
+    FAILS(try_backend(NULL, " \n"), TINCT_ERROR_CONFIG, "it is empty");
     FAILS(try_backend(NULL, "{\"backned\": \"cpu\"}"), TINCT_ERROR_CONFIG, "backned");
     FAILS(try_backend(NULL, "{\"backend\": []}"), TINCT_ERROR_CONFIG, "empty");
     FAILS(try_backend(NULL, "{\"language\": {\"default_fp\": 1}}"), TINCT_ERROR_CONFIG, "f64");
