@@ -1,7 +1,7 @@
 add_library(tinct_abi STATIC
     arena.c evaluate.c features.c ir.c literal.c print.c read.c scalar.c verify.c
     os/clock.c os/files.c os/libraries.c os/machine.c os/memory.c os/paths.c os/process.c
-    os/replacing.c os/threads.c)
+    os/program.c os/replacing.c os/threads.c)
 add_library(Tinct::abi ALIAS tinct_abi)
 set_target_properties(tinct_abi PROPERTIES EXPORT_NAME abi)
 target_include_directories(tinct_abi PUBLIC

@@ -15,8 +15,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import HERE, print_heading, print_row
 from measure import in_taichi_language
-from run import HERE, print_heading, print_row
 
 CORES = sorted(os.sched_getaffinity(0))
 MANY = 8 * len(CORES)

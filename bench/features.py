@@ -2,19 +2,17 @@
 
 import argparse
 import json
-import math
 import os
 import subprocess
 import sys
 import tempfile
 import timeit
 from pathlib import Path
-from statistics import geometric_mean
 from unittest.mock import patch
 
 import numpy as np
 import tinct
-from run import HERE, TOLERANCE, measure, print_heading, print_row
+from harness import HERE, WORKLOADS, measure, print_gains, print_heading, print_row, require_agreement
 
 GROUPS = ["copies", "elements", "sparse_loops", "gradients", "meshes", "textures", "processes", "cc"]
 STEPS = 15
@@ -42,8 +40,8 @@ def compare(group: str) -> None:
     print_heading(group.replace("_", " ").capitalize(), "Tinct, µs", "Taichi, µs", "x Taichi", "NumPy, µs")
     for title, own in ours.items():
         other = theirs.get(title, {})
-        if other and not math.isclose(own["answer"], other["answer"], rel_tol=TOLERANCE):
-            sys.exit(f"{title}: Taichi gives {other['answer']}, and Tinct {own['answer']}")
+        if other:
+            require_agreement(title, "Taichi", other["answer"], own["answer"])
         gain = f"{other['seconds'] / own['seconds']:.1f}" if other else ""
         times = own["seconds"], other.get("seconds")
         print_row(title, *map(microseconds, times), gain, microseconds(own["bound"]))
@@ -83,12 +81,12 @@ def compare_c_backend(workloads: list[Path]) -> None:
         with patch.dict(os.environ, TI_ARCH="cc"):
             own = measure("tinct", path, STEPS)
         cpu, taichi = measure("tinct", path, STEPS), measure("taichi", path, STEPS)
-        if not math.isclose(own.checksum, taichi.checksum, rel_tol=TOLERANCE):
-            sys.exit(f"{path.stem}: Taichi gives {taichi.checksum}, and cc {own.checksum}")
+        require_agreement(path.stem, "Taichi", taichi.checksum, own.checksum)
         gains.append(taichi.step / own.step)
         steps = [f"{result.step * 1e3:.3g}" for result in (own, cpu, taichi)]
         print_row(path.stem, *steps, f"{gains[-1]:.1f}", f"{own.first * 1e3:.0f}")
-    print(f"\nAgainst Taichi: {geometric_mean(gains):.1f}x by geometric mean, and at worst {min(gains):.1f}x.")
+    print()
+    print_gains("Taichi", gains)
 
 
 def main() -> None:
@@ -102,7 +100,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             os.environ.update(TINCT_CACHE_DIR=folder, TI_OFFLINE_CACHE_FILE_PATH=folder)
             if group == "cc":
-                compare_c_backend(options.workload or sorted((HERE / "workloads").glob("*.py")))
+                compare_c_backend(options.workload or WORKLOADS)
             elif group == "processes":
                 time_processes(Path(folder))
             else:

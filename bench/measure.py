@@ -5,7 +5,6 @@ measure.py tinct|taichi|quadrants|numba WORKLOAD.py STEPS
 
 import importlib
 import json
-import re
 import runpy
 import statistics
 import sys
@@ -14,6 +13,8 @@ from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
+
+from harness import SIZE
 
 WARM_UP_STEPS = 3
 Program = tuple[Callable[[], object], Callable[[], float]]
@@ -35,7 +36,7 @@ def in_taichi_language(package: str) -> Callable[[Path], Program]:
 
 def in_numba(path: Path) -> Program:
     sys.path.insert(0, str(Path(__file__).parent / "numba_peers"))
-    size = re.findall(r"^N = (\d+)$", path.read_text(), re.MULTILINE)[0]
+    size = SIZE.findall(path.read_text())[0]
     program: Program = importlib.import_module(path.stem).make(int(size))
     return program
 

@@ -4,12 +4,7 @@ The contenders take turns, each in a fresh process with an empty kernel cache an
 """
 
 import argparse
-import json
-import math
 import os
-import re
-import subprocess
-import sys
 import tempfile
 import timeit
 from concurrent.futures import ThreadPoolExecutor
@@ -18,21 +13,12 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+from harness import HERE, SIZE, WORKLOADS, Result, measure, print_gains, print_heading, print_row, require_agreement
 
-HERE = Path(__file__).resolve().parent
 PEERS = ("taichi", "quadrants", "numba")
-TOLERANCE = 1e-3
-SIZE = re.compile(r"^N = (\d+)$", re.MULTILINE)
 
 # Workloads that only move memory: the power of N in their cells, and for a cell the bytes held and moved in a step.
 STREAMING = {"saxpy": (1, 8, 12), "reduce": (1, 8, 8), "stencil": (2, 12, 24), "heat3d": (3, 16, 32)}
-
-
-@dataclass
-class Result:
-    checksum: float
-    first: float
-    step: float
 
 
 @dataclass
@@ -44,17 +30,6 @@ class Row:
     def gain(self, *peers: str) -> float:
         """Over the fastest of these peers."""
         return min(self.results[peer].step for peer in peers if peer in self.results) / self.results["tinct"].step
-
-
-def measure(contender: str, workload: Path, steps: int) -> Result:
-    with tempfile.TemporaryDirectory() as cache:
-        caches = dict.fromkeys(["TINCT_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH", "QD_OFFLINE_CACHE_FILE_PATH"], cache)
-        environment = os.environ | caches | {"TI_SKIP_VERSION_CHECK": "ON"}
-        command = [sys.executable, "-B", str(HERE / "measure.py"), contender, str(workload), str(steps)]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(f"{contender} failed on {workload.stem}:\n{done.stderr}")
-    return Result(**json.loads(done.stdout.splitlines()[-1]))
 
 
 def compare(path: Path, options: argparse.Namespace) -> Row:
@@ -73,8 +48,7 @@ def compare(path: Path, options: argparse.Namespace) -> Row:
         for name, results in runs.items()
     }
     for name, result in best.items():
-        if not math.isclose(result.checksum, best["tinct"].checksum, rel_tol=TOLERANCE):
-            sys.exit(f"{path.stem}: {name} gives {result.checksum}, and Tinct {best['tinct'].checksum}")
+        require_agreement(path.stem, name, result.checksum, best["tinct"].checksum)
     return Row(path.stem, size, best)
 
 
@@ -92,15 +66,6 @@ def copy_bandwidth(held: int) -> float:
         return held * repeats / min(timeit.repeat(lambda: list(pool.map(copy, pairs)), number=1, repeat=5))
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_heading(*titles: str) -> None:
-    print_row(*titles)
-    print("|---|" + "--:|" * (len(titles) - 1))
-
-
 def print_times(row: Row, peers: list[str]) -> None:
     times = [f"{row.results[name].step * 1e3:.3g}" if name in row.results else "" for name in ("tinct", *peers)]
     others = [peer for peer in peers if peer != "taichi" and peer in row.results]
@@ -114,7 +79,7 @@ def print_summary(rows: list[Row], peers: list[str]) -> None:
         gains["the faster of the others"] = [row.gain(*set(peers) - {"taichi"}) for row in rows]
     print()
     for name, values in gains.items():
-        print(f"Against {name}: {geometric_mean(values):.1f}x by geometric mean, and at worst {min(values):.1f}x.")
+        print_gains(name, values)
     first = geometric_mean(row.results["taichi"].first / row.results["tinct"].first for row in rows)
     print(f"The first step, with compiling, against Taichi: {first:.1f}x.\n")
 
@@ -149,7 +114,7 @@ def draw_chart(rows: list[Row], peers: list[str], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", type=Path, default=sorted((HERE / "workloads").glob("*.py")))
+    parser.add_argument("workloads", nargs="*", type=Path, default=WORKLOADS)
     parser.add_argument("--without", action="append", default=[], choices=PEERS[1:], help="leave a peer out")
     parser.add_argument("--scale", type=float, default=1, help="multiply each workload's N")
     parser.add_argument("--steps", type=int, default=15, help="timed steps in a round, of which the median counts")

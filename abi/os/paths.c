@@ -109,8 +109,3 @@ void os_remove_tree(const char *path)
 {
     nftw(path, remove_one, 4, FTW_DEPTH | FTW_PHYS);
 }
-
-bool os_errors_go_to_terminal(void)
-{
-    return isatty(STDERR_FILENO);
-}

@@ -10,7 +10,7 @@ function(tinct_add_gpu_proof target folder)
     foreach(file ${workloads})
         configure_file(${file} ${folder}/workloads/ COPYONLY)
     endforeach()
-    foreach(file prove agree.sh time_taichi.py ../../tests/differential/workloads.sh)
+    foreach(file prove agree.sh time_taichi.py)
         configure_file(${from}/${file} ${folder}/ COPYONLY)
     endforeach()
 

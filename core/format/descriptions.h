@@ -2,7 +2,7 @@
 #ifndef TINCT_CORE_DESCRIPTIONS_H
 #define TINCT_CORE_DESCRIPTIONS_H
 
-#include "compiler/compiler.h"
+#include "compiler/info.h"
 #include "json.h"
 
 /* A NULL type is an absent member. */

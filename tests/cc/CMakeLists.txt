@@ -2,7 +2,7 @@ add_library(cc_harness OBJECT harness.c)
 target_compile_definitions(cc_harness PRIVATE CC_PLUGIN="$<TARGET_FILE:tinct-cc>")
 target_link_libraries(cc_harness PUBLIC Tinct::cache PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
 
-foreach(name hosts shortcuts)
+foreach(name commands hosts shortcuts)
     tinct_add_test(cc_${name} SOURCES ${name}.c LIBRARIES cc_harness)
     add_dependencies(test_cc_${name} tinct-cc)
 endforeach()

@@ -22,16 +22,10 @@ void close_cc(harness *h)
     tinct_arena_free(&h->arena);
 }
 
-static tinct_status append(void *text, const void *bytes, size_t size)
-{
-    tinct_append(text, bytes, size);
-    return TINCT_OK;
-}
-
 tinct_status compile_cc(harness *h, const char *ir, const char *format, const char *target)
 {
     h->output = (tinct_text){.arena = &h->arena};
-    const tinct_sink sink = {&h->output, append};
+    const tinct_sink sink = tinct_text_sink(&h->output);
     const tinct_compile_request request = {TINCT_HEADER(tinct_compile_request), ir, strlen(ir),
                                            target, "test"};
     return format ? h->plugin->program->export_as(h->device, &request, format, &sink, &h->error)
@@ -52,4 +46,28 @@ tinct_status launch_cc(harness *h, tinct_program *program, const tinct_word *par
     const tinct_launch_request request = {TINCT_HEADER(tinct_launch_request), params,
                                           .results = h->results};
     return h->plugin->executor->launch(h->device, program, &request, &h->error);
+}
+
+void release_cc(harness *h, tinct_program *program)
+{
+    h->plugin->program->release(h->device, program);
+}
+
+const char SUM[] = "tinct 1.0\nneeds atomic64\nframe 8 results 8\ntask\n"
+                   "%zero = const i64 0\n%n = const i64 1000000\n%f = frame\n"
+                   "parallel %zero %n\n%i = index i64 0\n"
+                   "%old = atomic i64 add %f %zero %i relaxed\nend\n";
+
+bool sums(harness *h, tinct_program *program)
+{
+    h->results[0] = 0;
+    return !launch_cc(h, program, NULL) && h->results[0] == 499999500000;
+}
+
+bool builds_and_sums(harness *h)
+{
+    tinct_program *program = build_cc(h, SUM);
+    bool right = sums(h, program);
+    release_cc(h, program);
+    return right;
 }

@@ -33,5 +33,13 @@ tinct_status compile_cc(harness *h, const char *ir, const char *format, const ch
 tinct_program *build_cc(harness *h, const char *ir);
 
 tinct_status launch_cc(harness *h, tinct_program *program, const tinct_word *params);
+void release_cc(harness *h, tinct_program *program);
+
+/* Sums the numbers below a million, in a loop that is long enough for threads. */
+extern const char SUM[];
+
+/* Whether it gives the right sum. */
+bool sums(harness *h, tinct_program *program);
+bool builds_and_sums(harness *h);
 
 #endif

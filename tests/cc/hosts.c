@@ -1,46 +1,15 @@
-/* The cc plugin inside hosts of all kinds, and with compilers of all kinds. */
+/* The cc plugin inside hosts of all kinds. */
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness.h"
-#include "tinct/cache.h"
-#include "tinct/store.h"
-
-/* Sums the numbers below a million, in a loop that is long enough for threads. */
-static const char SUM[] = "tinct 1.0\nneeds atomic64\nframe 8 results 8\ntask\n"
-                          "%zero = const i64 0\n%n = const i64 1000000\n%f = frame\n"
-                          "parallel %zero %n\n%i = index i64 0\n"
-                          "%old = atomic i64 add %f %zero %i relaxed\nend\n";
-
-static const char *constant_kernel(harness *h, int value)
-{
-    return tinct_format(&h->arena,
-                        "tinct 1.0\nframe 8 results 8\ntask\n%%f = frame\n%%at = const i64 0\n"
-                        "%%x = const i64 %d\nstore %%f %%at %%x\n",
-                        value);
-}
-
-static bool sums(harness *h, tinct_program *program)
-{
-    h->results[0] = 0;
-    return !launch_cc(h, program, NULL) && h->results[0] == 499999500000;
-}
-
-static bool builds_and_sums(harness *h)
-{
-    tinct_program *program = build_cc(h, SUM);
-    bool right = sums(h, program);
-    h->plugin->program->release(h->device, program);
-    return right;
-}
 
 static void assert_child_succeeds(pid_t child)
 {
@@ -65,13 +34,8 @@ static void a_child_of_fork_has_threads_too(void **state)
     }
     assert_child_succeeds(child);
     assert_true(sums(&h, program));
-    h.plugin->program->release(h.device, program);
+    release_cc(&h, program);
     close_cc(&h);
-}
-
-static void ignore_signal(int number)
-{
-    (void)number;
 }
 
 static bool leave_room_for_few_stacks(void)
@@ -107,6 +71,11 @@ static void too_few_threads_do_no_harm(void **state)
         _exit(!right);
     }
     assert_child_succeeds(child);
+}
+
+static void ignore_signal(int number)
+{
+    (void)number;
 }
 
 static void a_daemon_with_a_timer_can_compile(void **state)
@@ -161,8 +130,16 @@ static void the_hosts_rounding_is_neither_used_nor_lost(void **state)
     assert_int_equal(status, TINCT_OK);
     assert_int_equal(rounding, FE_UPWARD);
     assert_int_equal(h.results[0], tinct_bits_from_float(TINCT_F32, 1 << 24));
-    h.plugin->program->release(h.device, program);
+    release_cc(&h, program);
     close_cc(&h);
+}
+
+static const char *constant_kernel(harness *h, int value)
+{
+    return tinct_format(&h->arena,
+                        "tinct 1.0\nframe 8 results 8\ntask\n%%f = frame\n%%at = const i64 0\n"
+                        "%%x = const i64 %d\nstore %%f %%at %%x\n",
+                        value);
 }
 
 static void programs_stay_apart_and_hold_no_descriptor(void **state)
@@ -180,81 +157,12 @@ static void programs_stay_apart_and_hold_no_descriptor(void **state)
     for (int k = 0; k < 3; k++) {
         assert_int_equal(launch_cc(&h, programs[k], NULL), TINCT_OK);
         assert_int_equal(h.results[0], k);
-        h.plugin->program->release(h.device, programs[k]);
+        release_cc(&h, programs[k]);
     }
     for (size_t size = 0; size < h.output.size; size += 97)
         assert_int_equal(
             h.plugin->program->load(h.device, h.output.chars, size, programs, &h.error),
             TINCT_ERROR_UNSUPPORTED);
-    close_cc(&h);
-}
-
-static void the_cache_knows_the_commands(void **state)
-{
-    (void)state;
-    char folder[] = "/tmp/tinct-cc-test-XXXXXX";
-    assert_non_null(mkdtemp(folder));
-    tinct_arena arena = {0};
-    const char *const configs[] = {
-        "{}", "{\"threads\": 1}",
-        "{\"link\": [\"cc\", \"-shared\", \"-s\", \"-o{output}\", \"{input}\"]}"};
-    for (int k = 0; k < 3; k++) {
-        harness h = {.cache_config = tinct_format(&arena, "{\"directory\": \"%s\"}", folder)};
-        assert_int_equal(open_cc(&h, configs[k]), TINCT_OK);
-        assert_true(builds_and_sums(&h));
-        const tinct_cache_extension *cache =
-            h.plugin->extension(TINCT_CACHE_EXTENSION, TINCT_CACHE_EXTENSION_VERSION);
-        assert_int_equal(cache->count(h.device).hits, k == 1);
-        assert_int_equal(cache->count(h.device).misses, k != 1);
-        close_cc(&h);
-    }
-    tinct_store_entries removed;
-    tinct_error error;
-    assert_int_equal(tinct_store_clear(&arena, folder, &removed, &error), TINCT_OK);
-    assert_int_equal(rmdir(tinct_format(&arena, "%s/cc", folder)), 0);
-    assert_int_equal(rmdir(folder), 0);
-    tinct_arena_free(&arena);
-}
-
-static void failures_are_explained_and_leave_no_files(void **state)
-{
-    (void)state;
-    char folder[] = "/tmp/tinct cc;$x'-XXXXXX";
-    assert_non_null(mkdtemp(folder));
-    setenv("TMPDIR", folder, 1);
-    const struct {
-        const char *config;
-        tinct_status status;
-        const char *message;
-    } cases[] = {{"{}", TINCT_OK, ""},
-                 {"{\"compiler\": \"no-such-cc\"}", TINCT_ERROR_UNAVAILABLE, "\"no-such-cc\""},
-                 {"{\"compiler\": \"true\"}", TINCT_ERROR_COMPILE, "wrote no output"},
-                 {"{\"compile\": [\"cc\", \"--no-such\", \"{input}\", \"-o{output}\"]}",
-                  TINCT_ERROR_COMPILE, "--no-such"}};
-    for (size_t k = 0; k < TINCT_COUNT(cases); k++) {
-        harness h = {0};
-        assert_int_equal(open_cc(&h, cases[k].config), TINCT_OK);
-        assert_int_equal(compile_cc(&h, SUM, NULL, NULL), cases[k].status);
-        assert_non_null(strstr(h.error.message, cases[k].message));
-        close_cc(&h);
-    }
-    unsetenv("TMPDIR");
-    assert_int_equal(rmdir(folder), 0);
-    harness h = {0};
-    assert_int_equal(open_cc(&h, "{\"link\": []}"), TINCT_ERROR_CONFIG);
-}
-
-static void it_writes_c_and_assembly(void **state)
-{
-    (void)state;
-    harness h = {0};
-    assert_int_equal(open_cc(&h, "{}"), TINCT_OK);
-    assert_int_equal(compile_cc(&h, SUM, "c", NULL), TINCT_OK);
-    assert_non_null(strstr(h.output.chars, "for (int lane = 0; "));
-    assert_int_equal(compile_cc(&h, SUM, "asm", NULL), TINCT_OK);
-    assert_non_null(strstr(h.output.chars, "tinct_cc_kernel:"));
-    assert_int_equal(compile_cc(&h, SUM, "llvm", NULL), TINCT_ERROR_UNSUPPORTED);
-    assert_int_equal(compile_cc(&h, SUM, NULL, "sm_90"), TINCT_ERROR_UNSUPPORTED);
     close_cc(&h);
 }
 
@@ -266,9 +174,6 @@ int main(void)
         cmocka_unit_test(a_daemon_with_a_timer_can_compile),
         cmocka_unit_test(the_hosts_parallel_for_is_used),
         cmocka_unit_test(the_hosts_rounding_is_neither_used_nor_lost),
-        cmocka_unit_test(programs_stay_apart_and_hold_no_descriptor),
-        cmocka_unit_test(the_cache_knows_the_commands),
-        cmocka_unit_test(failures_are_explained_and_leave_no_files),
-        cmocka_unit_test(it_writes_c_and_assembly)};
+        cmocka_unit_test(programs_stay_apart_and_hold_no_descriptor)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

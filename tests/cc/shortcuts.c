@@ -55,7 +55,7 @@ static void private_sums_reach_memory_once(void **state)
                                      t, t, t, t, t));
         check_sums(h, program, types[k], 8 * (CELLS + 2));
         check_sums(h, program, types[k], UINT64_C(1) << 40); /* too large to copy */
-        h->plugin->program->release(h->device, program);
+        release_cc(h, program);
     }
 }
 
@@ -74,7 +74,7 @@ static void ranges_do_not_hide_a_wrap(void **state)
     assert_int_equal(launch_cc(h, program, &(tinct_word){INT32_MAX, 0}), TINCT_OK);
     const int32_t wanted[] = {INT32_MAX, INT32_MIN, -536870912, 2};
     assert_memory_equal(h->results, wanted, sizeof wanted);
-    h->plugin->program->release(h->device, program);
+    release_cc(h, program);
 }
 
 /* Each f16, and the doubles just below, at and just above the tie with the next. */
@@ -103,7 +103,7 @@ static void halves_convert_with_correct_rounding(void **state)
         uint64_t half = tinct_ir_evaluate(TINCT_OP_CAST, TINCT_F16, TINCT_F64, &given[k]);
         assert_int_equal(got[k], tinct_ir_evaluate(TINCT_OP_CAST, TINCT_F64, TINCT_F16, &half));
     }
-    h->plugin->program->release(h->device, program);
+    release_cc(h, program);
 }
 
 static int set_up(void **state)

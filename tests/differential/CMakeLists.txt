@@ -12,12 +12,7 @@ set_tests_properties(differential_cc PROPERTIES ENVIRONMENT DIFFERENTIAL_BACKEND
 add_test(NAME differential_finds COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/finds.sh
     $<TARGET_FILE:differential> $<TARGET_FILE:tinct_cli> $<TARGET_FILE:tinct-flawed>)
 
-foreach(entry advect:37 histogram:5003 life:67 mandelbrot:41 mpm:301 nbody:67 options:1003
-        raymarch:21 reduce:5003 saxpy:5003 stencil:67)
-    string(REPLACE ":" ";" entry ${entry})
-    list(POP_FRONT entry name size)
-    add_test(NAME agree_${name} COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/workloads.sh
-        $<TARGET_FILE:tinct_cli> ${PROJECT_SOURCE_DIR}/bench/workloads/${name}.py ${size})
-    set_tests_properties(agree_${name} PROPERTIES
-        ENVIRONMENT TINCT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
-endforeach()
+add_test(NAME differential_workloads COMMAND sh ${PROJECT_SOURCE_DIR}/bench/gpu/agree.sh
+    $<TARGET_FILE:tinct_cli> cpu ${PROJECT_SOURCE_DIR}/bench/workloads)
+set_tests_properties(differential_workloads PROPERTIES
+    ENVIRONMENT TINCT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

@@ -220,8 +220,6 @@ int os_map_file(const char *path, const char **bytes, uint64_t *size);
 int os_make_temporary_folder(tinct_arena *arena, const char *prefix, const char **path);
 void os_remove_tree(const char *path);
 
-bool os_errors_go_to_terminal(void);
-
 /* replacing.c: a file that appears whole or not at all. It is written as a draft, beside the file
  * that any links lead to. A device, a pipe or a file that is open, such as /dev/stdout, is written
  * in place. No write raises a signal, and the child of a fork changes nothing. */
@@ -319,7 +317,7 @@ int os_run_forked(const os_fork *job, os_ending *ending);
 
 const char *os_describe_signal(int signal);
 
-/* These belong to a whole program, so no library but Python's extension calls them. */
+/* program.c. These belong to a whole program, so no library but Python's extension calls them. */
 
 typedef void os_handler(int signal);
 
@@ -334,5 +332,6 @@ void os_replace_interrupt_handler(os_handler *handler);
 void os_survive_file_limit(void);
 
 void os_forgo_core_dumps(void);
+bool os_errors_go_to_terminal(void);
 
 #endif
