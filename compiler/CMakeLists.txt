@@ -19,8 +19,8 @@ add_library(tinct_compiler STATIC
     layout/data.c layout/layout.c layout/pools.c layout/survey.c
     mesh/patches.c mesh/topology.c
     sparse/accessors.c sparse/activate.c sparse/cells.c sparse/lists.c sparse/lookup.c
-    sparse/loops.c sparse/neighbours.c sparse/operations.c sparse/packed.c sparse/quant.c
-    sparse/strips.c
+    sparse/loops.c sparse/neighbours.c sparse/operations.c sparse/packed.c sparse/planes.c
+    sparse/quant.c sparse/strips.c sparse/words.c
     ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
 target_include_directories(tinct_compiler PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tinct_compiler PUBLIC tinct_abi PRIVATE tinct_syntax tinct_passes tinct_autodiff)

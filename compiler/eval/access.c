@@ -176,6 +176,7 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
         return access_now(ev, cell, operands ? *operands : ABSENT);
     const element *of = cell.element;
     value storage = of->storage;
+    tinct_ref first = next_ref(ev);
     bool writes = access.op != TINCT_OP_LOAD;
     group address = {.items = (value[2 + MAX_CELL_INDICES + MARK_OPERANDS]){storage, of->shift},
                      .count = 2};
@@ -186,14 +187,17 @@ value access_cell(evaluator *ev, cursor *state, tinct_inst access, value cell,
     if (!writes && of->ndim && ev->compiler->options.check_bounds)
         access.site = GUARDED_LOAD;
     access.tag = cell_tag(ev, cell);
-    if (storage.kind != VALUE_FIELD)
+    if (storage.kind != VALUE_FIELD || of->is_whole_word)
         return emit_access(ev, access, &address, operands);
     const placement *placed = &storage.field->placements[cell.leaf];
     value old = placed->quant ? access_packed(ev, state, placed, access, &address, operands)
                               : emit_access(ev, access, &address, operands);
     bool may_be_dropped = writes && access.op != TINCT_OP_STORE && state->is_active.kind;
-    return may_be_dropped ? number_select(ev, state->is_active, old, emit_bits(ev, old.type, 0))
-                          : old;
+    if (may_be_dropped)
+        old = number_select(ev, state->is_active, old, emit_bits(ev, old.type, 0));
+    if (placed->quant)
+        note_packed(ev, state, first, access, cell, operands, old);
+    return old;
 }
 
 bool plane_distance(const plane_info *from, const plane_info *to, int64_t *bytes)

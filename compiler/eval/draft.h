@@ -65,7 +65,8 @@ typedef struct element {
     value shift; /* bytes to add, for a component chosen at run time; or absent */
     position at;
     frame *frame;
-    bool is_private; /* memory that a real function was lent, and no other iteration can reach */
+    bool is_private;    /* memory that a real function was lent, and no other iteration can reach */
+    bool is_whole_word; /* it stands for the word that a quantised cell is in */
 } element;
 
 /* What one read or write of several cells has emitted so far, and need not repeat. */

@@ -176,10 +176,10 @@ static void emit_body(evaluator *ev, const node *statement, box *points)
         ev->draft->visited = points->visit.kind && !outer.kind ? item : outer;
     }
     execute_all(ev, &statement->body);
-    if (points->active)
-        leave_active(ev, points->active);
     if (ev->frame->loop->has_inner)
         end_inner(ev, ev->frame->loop);
+    if (points->active)
+        leave_active(ev, points->active);
     ev->draft->visited = outer;
     ev->frame->scope = ev->frame->scope->parent;
     ev->frame->loop = ev->frame->loop->outer;

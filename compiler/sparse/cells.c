@@ -167,7 +167,7 @@ static bool is_at_position(evaluator *ev, active_loop *in, const value *relative
     return true;
 }
 
-static bool has_same_words(const layout_node *a, const layout_node *b)
+bool has_same_words(const layout_node *a, const layout_node *b)
 {
     for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
         if (!layout_extent(a, axis) != !layout_extent(b, axis) ||

@@ -31,6 +31,12 @@ uint32_t list_indices(evaluator *ev, const cursor *state, const layout_node *of,
 value access_packed(evaluator *ev, const cursor *state, const placement *bits, tinct_inst access,
                     const group *address, const value *operands);
 
+/* words.c */
+
+/* Tells a loop over bits of an access to a quantised cell, which was emitted from `first` on. */
+void note_packed(evaluator *ev, const cursor *state, tinct_ref first, tinct_inst access, value cell,
+                 const value *operands, value result);
+
 /* quant.c */
 
 /* `dtype` may be quantised, and may be a list with a type for each component. */
@@ -53,6 +59,8 @@ active_loop *cover_active(evaluator *ev, value storage, value *bounds, uint32_t 
 
 /* Starts the body at a point of that box, and replaces it with the index of the cell. */
 void enter_active(evaluator *ev, active_loop *active, value *index, uint32_t *ndim);
+
+/* After the end of any inner loop that enter_active began. */
 void leave_active(evaluator *ev, active_loop *active);
 
 /* strips.c */

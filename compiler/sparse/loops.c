@@ -144,8 +144,9 @@ static void add_number(evaluator *ev, const active_loop *active, point *at, valu
 static void enter_word(evaluator *ev, active_loop *active, point *at)
 {
     value first = emit_integer(ev, TINCT_I32, 0);
-    value number =
-        EMIT(ev, TINCT_OP_FOR, TINCT_I32, first, emit_integer(ev, TINCT_I32, active->node->cells));
+    value end = emit_integer(ev, TINCT_I32, active->node->cells);
+    begin_word(ev, active, *at, active->digits.items[active->parallel_digits].axis);
+    value number = EMIT(ev, TINCT_OP_FOR, TINCT_I32, first, end);
     ev->frame->loop->has_inner = true;
     add_number(ev, active, at, number, active->parallel_digits, active->digits.count);
 }
@@ -166,8 +167,17 @@ static point enter_cell(evaluator *ev, active_loop *active)
     }
     if (digits < active->digits.count)
         enter_word(ev, active, &at);
-    active->lanes = at.on[active->lane_axis];
     return at;
+}
+
+void move_to(evaluator *ev, active_loop *active, point at)
+{
+    active->lanes = at.on[active->lane_axis];
+    for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++)
+        if (at.on[axis].high.kind)
+            active->position[axis] = whole_coordinate(ev, at.on[axis]);
+    active->start = active->scanned = emit_bits(ev, TINCT_U1, 0).ref;
+    active->open.count = 0;
 }
 
 /* A block may hold cells that are masked, or past the end of a list. */
@@ -193,17 +203,17 @@ void enter_active(evaluator *ev, active_loop *active, value *index, uint32_t *nd
     active->box_axes = *ndim;
     point at = enter_cell(ev, active);
     skip_inactive(ev, active, at);
+    move_to(ev, active, at);
     *ndim = 0;
     for (uint32_t axis = 0; axis < TINCT_IR_MAX_AXES; axis++) {
-        if (!at.on[axis].high.kind)
+        value ordinal = active->position[axis];
+        if (!ordinal.kind)
             continue;
-        value ordinal = active->position[axis] = whole_coordinate(ev, at.on[axis]);
         value origin = emit_integer(ev, type, active->origin ? active->origin[*ndim] : 0);
         index[(*ndim)++] = number_binary(ev, OPERATOR_ADD, cast_number(ev, ordinal, type), origin);
     }
-    active->start = active->scanned = emit_bits(ev, TINCT_U1, 0).ref;
     if (ev->frame->loop->kind == LOOP_PARALLEL)
-        ev->draft->iteration = (iteration){index, *ndim, active->start};
+        ev->draft->iteration = (iteration){index, *ndim, emit_bits(ev, TINCT_U1, 0).ref};
     active->deactivates = state->is_wary;
     active->outer = state->loop;
     state->loop = active;
@@ -211,5 +221,7 @@ void enter_active(evaluator *ev, active_loop *active, value *index, uint32_t *nd
 
 void leave_active(evaluator *ev, active_loop *active)
 {
+    if (active->word)
+        end_word(ev, active);
     sparse_state_of(ev)->loop = active->outer;
 }

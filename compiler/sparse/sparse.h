@@ -69,7 +69,8 @@ typedef struct active_loop {
     value block;
     value position[TINCT_IR_MAX_AXES]; /* from the origin, on each of ti.i, ti.j and so on */
     uint32_t lane_axis;
-    coordinate lanes; /* the position on that axis */
+    coordinate lanes;       /* the position on that axis */
+    struct word_loop *word; /* if it may take all the bits of a word at once; else NULL */
 
     /* Until the body deactivates, it takes the loop's own cell for active. */
     bool deactivates;
@@ -154,6 +155,36 @@ bool follow_index(evaluator *ev, active_loop *in, value index, uint32_t axis, in
 /* Whether a loop within the body, and still open, may come back to what was emitted at `earlier`.
  */
 bool may_come_back_to(evaluator *ev, active_loop *in, tinct_ref earlier);
+
+/* cells.c */
+
+bool has_same_words(const layout_node *a, const layout_node *b);
+
+/* loops.c */
+
+/* Makes a cell the loop's position, for the body that follows. */
+void move_to(evaluator *ev, active_loop *active, point at);
+
+/* planes.c */
+
+/* An integer for each cell of a word. `of` has a word for each of its bits, or is NULL for none. */
+typedef struct planes {
+    tinct_type type;
+    value *of;
+} planes;
+
+planes constant_planes(evaluator *ev, tinct_type word, tinct_type type, uint64_t bits);
+planes planes_of_bit(evaluator *ev, value plane, tinct_type type, bool is_signed);
+planes choose_planes(evaluator *ev, value mask, planes yes, planes no);
+
+/* None if it cannot do that op. `args` has at least two, of which the op may use one. */
+planes compute_planes(evaluator *ev, tinct_op op, tinct_type type, const planes *args);
+
+/* words.c */
+
+/* Just before the `for` through the cells of a word, and just after it. */
+void begin_word(evaluator *ev, active_loop *in, point start, uint32_t axis);
+void end_word(evaluator *ev, active_loop *in);
 
 /* strips.c */
 
