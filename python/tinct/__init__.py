@@ -69,7 +69,7 @@ GUI, ui = _Absent("GUI", _NO_WINDOWS), _Absent("ui", _NO_WINDOWS)
 linalg = _Absent("linalg", "pass NumPy arrays to scipy.sparse, which takes no copy")
 graph = _Absent("graph", "launches are cheap without one, and ti.aot exports kernels")
 
-_SUBMODULES = {"ad", "algorithms", "aot", "math", "profiler", "tools", "types"}
+_SUBMODULES = {"ad", "algorithms", "aot", "lang", "math", "profiler", "tools", "types"}
 
 
 def rgb_to_hex(c: Any) -> Any:

@@ -251,6 +251,23 @@ def test_running_a_script_unchanged(script, source):
     assert json.loads(done.stdout) == [5, "interp", ["--backend", "x"], "__main__", "tinct"]
 
 
+def test_public_names_through_private_modules(script):
+    source = """
+        import taichi as ti
+        from taichi.lang import impl
+        from taichi.lang.matrix import MatrixField, Vector
+        ti.init(arch="interp", default_fp=ti.f64)
+        x = ti.lang.matrix.Vector.field(2, ti.lang.impl.get_runtime().default_fp, 3)
+        assert impl.current_cfg().arch == "interp" and x.dtype == ti.f64 and type(x) is MatrixField
+        assert isinstance(ti.math.vec2, ti.lang.matrix.MatrixType) and not hasattr(ti.lang.impl, "grad_mode")
+        @ti.kernel
+        def run(f: ti.template()) -> float:
+            return ti.lang.ops.sqrt(Vector([4, 5]).sum()) + ti.static(isinstance(f, ti.lang.MatrixField))
+        assert run(x) == 4
+    """
+    script(source, "-m", "tinct")
+
+
 def test_a_forced_backend_never_falls_back(script):
     assert "nowhere" in script(PROGRAM, "-m", "tinct", "--backend", "nowhere", status=1).stderr
 
