@@ -13,9 +13,9 @@ add_library(tinct_compiler STATIC
     eval/describe.c eval/draft.c eval/element.c eval/error.c eval/expression.c eval/external.c
     eval/fields.c eval/finish.c eval/format.c eval/host.c eval/kernel.c eval/lang.c eval/loop.c
     eval/math.c eval/mesh.c eval/module.c eval/namespace.c eval/nodes.c eval/number.c
-    eval/operator.c eval/outline.c eval/place.c eval/python.c eval/random.c eval/real.c
-    eval/scalar.c eval/sequence.c eval/shadows.c eval/simt.c eval/spelling.c eval/statement.c
-    eval/tensor.c eval/texture.c eval/types.c eval/value.c
+    eval/operator.c eval/outline.c eval/place.c eval/postponed.c eval/python.c eval/random.c
+    eval/real.c eval/scalar.c eval/sequence.c eval/shadows.c eval/simt.c eval/spelling.c
+    eval/statement.c eval/tensor.c eval/texture.c eval/types.c eval/value.c
     layout/data.c layout/layout.c layout/pools.c layout/survey.c
     mesh/patches.c mesh/topology.c
     sparse/accessors.c sparse/activate.c sparse/cells.c sparse/lists.c sparse/lookup.c

@@ -30,6 +30,7 @@ typedef struct loop_options {
 typedef struct block_use {
     uint32_t shared_bytes;
     bool skips; /* it has had a `continue` */
+    bool meets; /* it has had a barrier, a shuffle or a vote */
 } block_use;
 
 typedef struct draft {
@@ -39,6 +40,7 @@ typedef struct draft {
     TINCT_LIST(kernel_slot) slots;
     TINCT_LIST(kernel_site) sites;
     TINCT_LIST(hoist) hoists;
+    TINCT_LIST(struct postponed_fault) postponed; /* of the open parallel loop */
     table slot_numbers, tag_numbers;
     TINCT_LIST(uint32_t) tag_parents; /* tags that must be shared, as disjoint sets */
     uint32_t regions, branches;       /* how many are open */
@@ -126,6 +128,12 @@ uint32_t add_site(evaluator *ev, site_kind kind, const char *format);
 
 /* Emits a `print`, or a `check` of `condition`, whose site shows a string or a message. */
 value emit_site(evaluator *ev, site_kind kind, value condition, value text);
+
+/* postponed.c */
+
+/* A check that, in a parallel loop, ends only its own iteration, and faults when the loop ends. */
+void check_after_loop(evaluator *ev, site_kind kind, value condition, const char *message);
+void raise_postponed(evaluator *ev); /* just after that end */
 
 /* finish.c */
 

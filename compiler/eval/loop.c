@@ -207,6 +207,7 @@ static void emit_parallel(evaluator *ev, const node *statement, box *points, loo
     emit_body(ev, statement, points);
     emit_plain(ev, TINCT_OP_END, TINCT_VOID);
     out->parallel = 0;
+    raise_postponed(ev);
 }
 
 static void emit_serial(evaluator *ev, const node *statement, box *points)

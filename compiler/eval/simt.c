@@ -109,6 +109,7 @@ static value meet(evaluator *ev, const builtin_call *call)
         fail_with(ev, ERROR_SYNTAX,
                   "threads that `continue` the parallel loop would never get here, and the others "
                   "would wait; use an `if`");
+    ev->draft->block_use.meets = true;
     tinct_inst inst = {.op = call->variant, .type = TINCT_U32};
     if (inst.op == TINCT_OP_BARRIER) {
         emit_inst(ev, (tinct_inst){.op = inst.op, .order = TINCT_ORDER_ACQ_REL}, NULL, 0);

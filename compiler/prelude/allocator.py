@@ -106,17 +106,23 @@ class _Block:
             for k in range(last + 1):  # in order, so that only the end of a register can be missing
                 segment = _settle(ti._register_word(level.node, counters + SEGMENTS + 4 * k), _Segment(level, k))
                 if segment == 0:
+                    ti.atomic_min(ti._register_word(level.node, counters + COUNT), n)
                     break
         return _entry_in(level, segment, n)
 
     @ti.func
     def __call__(self):
+        """Without memory it goes on to any spare block, so that after one failure none succeeds."""
         level = ti.static(self.level)
-        entry, block = self.new_entry(), ti.i32(0)
-        if entry != 0:
+        entry, block = ti.i64(0), ti.i32(0)
+        while block == 0:
+            entry = self.new_entry()
+            if entry == 0:
+                break
             block = ti._register_word(level.node, entry + BLOCK)
             if block == 0:
                 block = _take(level, ti.i64(self.pool.block_size))
+        if entry != 0:  # after the loop, in which another iteration's fault may stop this one
             _fill_entry(level, entry, block, self.index)
         return block, entry
 
@@ -146,9 +152,14 @@ def _descend(level: ti.template(), home, number, index):
 
 @ti.func
 def _extend(level: ti.template(), home, number, index):
-    """A list also gets every block before the cell's."""
-    position, block = index[level.ndim - 1], ti.i32(0)
-    for chunk in range(ti.min(ti._length_word(level.node, home), position) // level.chunk, number + 1):
+    """A list first gets every block before the cell's, so that only its end can be missing."""
+    position, block, first = index[level.ndim - 1], ti.i32(0), number
+    while first > 0:
+        index[level.ndim - 1] = (first - 1) * level.chunk
+        if ti._slot_word(level.node, ti._slot(level.node, index, len(level.pools) - 1)) > CLAIMED:
+            break
+        first -= 1
+    for chunk in range(first, number + 1):
         index[level.ndim - 1] = chunk * level.chunk
         block = _descend(level, home, chunk, index)
         if block == 0:
@@ -188,11 +199,13 @@ def deactivate(level: ti.template(), index):
     """Of a list, the whole of it."""
     if ti.static(level.is_list):
         home = ti._home(level.node, index)
-        length = ti._length_word(level.node, home)
-        if length != 0:
+        if (ti._length_word(level.node, home) | ti._slot_word(level.node, home + level.first_slot)) != 0:
             ti._set(ti._length_word(level.node, home), 0)
-            for k in range(((length - 1) // level.chunk >> level.pools[0].shift) + 1):
-                _empty(level, home + level.first_slot + ti.i64(level.pools[0].stride) * k)
+            for k in range(level.pools[0].slots):  # a write that failed may have left blocks past the length
+                slot = home + level.first_slot + ti.i64(level.pools[0].stride) * k
+                if ti._slot_word(level.node, slot) == 0:
+                    break
+                _empty(level, slot)
     else:
         _empty(level, ti._slot(level.node, index, len(level.pools) - 1))
 

@@ -81,9 +81,13 @@ value call_activator(evaluator *ev, const layout_node *holder, point at)
 
 void check_memory(evaluator *ev, value block)
 {
-    emit_site(ev, SITE_MEMORY, number_binary(ev, OPERATOR_NE, block, make_integer(0)),
-              make_string("out of memory for the blocks of a sparse field; see limit_mb and "
-                          "headroom_mb in the config's section \"sparse\""));
+    static const char message[] = "out of memory for the blocks of a sparse field; see limit_mb "
+                                  "and headroom_mb in the config's section \"sparse\"";
+    value has_room = number_binary(ev, OPERATOR_NE, block, make_integer(0));
+    if (sparse_state_of(ev)->is_appending)
+        check_after_loop(ev, SITE_MEMORY, has_room, message);
+    else
+        emit_site(ev, SITE_MEMORY, has_room, make_string(message));
 }
 
 /* A call's result differs from lane to lane for all that a backend knows, and a lookup's does not.

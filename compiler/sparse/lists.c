@@ -91,8 +91,8 @@ static void store_item(evaluator *ev, const builtin_call *call, const layout_nod
     set_item(ev, call->args[0], GROUP(ev, VALUE_TUPLE, call->args[1], last), call->args[2]);
 }
 
-/* A fault also stops the other lanes of a vector. So it comes last, when each of them has either
- * stored its item or given its position back. */
+/* Each iteration that draws a position must either store its item or give the position back. So one
+ * that fails must not stop the others. */
 value append_to_list(evaluator *ev, const builtin_call *call)
 {
     const layout_node *list = list_operand(ev, call);
@@ -100,6 +100,7 @@ value append_to_list(evaluator *ev, const builtin_call *call)
     if (ev->draft->deriving && call->args[0].kind != VALUE_FIELD)
         fail_unsupported(ev, "differentiating ti.append on a node, as opposed to x[i].append,");
     point at = locate_list(ev, call, list);
+    sparse_state_of(ev)->is_appending = true;
     spot above = find_above(ev, list, at, &(value){0});
     value home = place_in(ev, &above, need_block(ev, above.node->holder, above.at, false));
     value length = word_at(ev, list, PART_LENGTH, home, TINCT_I32);
@@ -118,9 +119,10 @@ value append_to_list(evaluator *ev, const builtin_call *call)
     update_value(ev, TINCT_OP_MIN, length, number_select(ev, fits, ordinal, capacity));
     const char *full = tinct_format(
         ev->arena, "cannot append to a list that is full, with %" PRId64 " items", list->cells);
-    emit_site(ev, SITE_ASSERT, fits, make_string(full));
+    check_after_loop(ev, SITE_ASSERT, fits, full);
     check_memory(ev, block);
     emit_end_if(ev);
+    sparse_state_of(ev)->is_appending = false;
     return ordinal;
 }
 

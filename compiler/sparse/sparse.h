@@ -92,6 +92,7 @@ typedef struct sparse_state {
     TINCT_LIST(const layout_node *) untidy; /* deactivated since their last sweep */
     bool is_wary;                           /* no loop may take its own cell for active */
     bool has_missed_deactivation;
+    bool is_appending;
 } sparse_state;
 
 sparse_state *sparse_state_of(evaluator *ev);

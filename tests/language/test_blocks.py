@@ -138,6 +138,21 @@ def test_a_bad_index_frees_the_barrier(gpu):
     assert "module.py:6: assertion failed: index 127 is out of range" in gpu.error(source, "run")
 
 
+def test_a_full_list_frees_the_barrier(gpu):
+    source = """
+        x = ti.field(ti.i32)
+        ti.root.dynamic(ti.i, 40).place(x)
+
+        @ti.kernel
+        def run():
+            ti.loop_config(block_dim=64)
+            for i in range(64):
+                x.append(i)
+                ti.simt.block.sync()
+    """
+    assert "module.py:9: cannot append to a list that is full" in gpu.error(source, "run")
+
+
 def test_a_backend_without_blocks_says_so(tinct):
     tinct.backend = "interp"
     message = tinct.error("\n@ti.kernel\ndef run():\n for i in range(9): ti.simt.block.sync()", "run")

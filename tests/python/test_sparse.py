@@ -33,28 +33,73 @@ def test_a_full_list_keeps_its_items(arch):
     assert length() == 6
 
 
-@pytest.mark.parametrize(("capacity", "words"), [(100, "list that is full"), (1 << 20, "limit_mb")])
-def test_a_failed_append_leaves_the_other_lanes_items_whole(capacity, words):
-    ti.init("cpu", cpu_max_num_threads=1, config={"sparse": {"limit_mb": 1}})
+@pytest.mark.parametrize("arch", ["cpu", "cc"])
+@pytest.mark.parametrize(
+    ("capacity", "chunk", "words"),
+    [(30000, 16, "list that is full"), (1 << 18, 16, "limit_mb"), (1 << 18, 1, "limit_mb")],
+)
+def test_a_failed_append_leaves_the_other_iterations_items_whole(arch, capacity, chunk, words):
+    threads = {"cpu": {"threads": 8, "always_use_threads": True}, "cc": {"threads": 8}}
+    ti.init(arch, config={"sparse": {"limit_mb": 1}} | threads)
     x = ti.field(ti.i32)
-    ti.root.dense(ti.i, 3).dynamic(ti.j, capacity, 16).place(x)
+    lists = ti.root.pointer(ti.i, 3)
+    lists.dynamic(ti.j, capacity, chunk).place(x)
+
+    @ti.kernel
+    def push() -> ti.i32:
+        for k in range(400_000):
+            x[k % 5 % 3].append(7)
+        return 1
+
+    @ti.kernel
+    def survey() -> tuple[ti.i32, ti.i32, ti.i32]:
+        visited, stored = 0, 0
+        for i, j in x:
+            visited += x[i, j] == 7
+        for i, j in ti.ndrange(3, capacity):
+            stored += x[i, j] != 0
+        return visited, stored, x[0].length() + x[1].length() + x[2].length()
+
+    for _ in range(10):
+        with pytest.raises((AssertionError, MemoryError), match=words):
+            push()
+        visited, stored, length = survey()
+        assert visited == stored == length > 10000
+        lists.deactivate_all()
+
+
+@BACKENDS
+def test_a_failed_append_ends_only_its_own_iteration(arch):
+    ti.init(arch)
+    x, reached = ti.field(ti.i32), ti.field(ti.i32, 3)
+    ti.root.dynamic(ti.i, 6, 4).place(x)
 
     @ti.kernel
     def push():
-        for k in range(1 << 20):
-            x[k % 5 % 3].append(7)
+        for _ in range(100):
+            reached[0] += 1
+            while True:
+                x.append(1)
+                reached[1] += 1
+        reached[2] = 1
 
-    @ti.kernel
-    def survey() -> tuple[ti.i32, ti.i32]:
-        whole = 0
-        for i, j in x:
-            whole += x[i, j] == 7
-        return whole, x[0].length() + x[1].length() + x[2].length()
-
-    with pytest.raises((AssertionError, MemoryError), match=words):
+    with pytest.raises(AssertionError, match=r"list that is full, with 6 items"):
         push()
-    whole, length = survey()
-    assert whole == length > 200
+    assert reached.to_numpy().tolist() == [100, 6, 0]
+
+
+@BACKENDS
+def test_a_list_that_could_not_be_made_long_enough_gives_its_blocks_back(arch):
+    ti.init(arch, config={"sparse": {"limit_mb": 1}})
+    x = ti.field(ti.i32)
+    lists = ti.root.dense(ti.i, 2).dynamic(ti.j, 1 << 20, 1 << 14)
+    lists.place(x)
+    with pytest.raises(MemoryError, match="limit_mb"):
+        x[0, 1_000_000] = 1
+    lists.deactivate_all()
+    assert blocks_by_node() == [0]
+    x[1, 200_000] = 2
+    assert x[1, 200_000] == 2
 
 
 @BACKENDS
