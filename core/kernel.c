@@ -200,27 +200,33 @@ __attribute__((cold)) static tinct_status generate(tinct_kernel *self, specialis
     return status;
 }
 
-/* Returns whether the key is also `other`, which may be NULL. */
-static inline bool write_key(const tinct_kernel *self, const uint64_t *other)
+/* Gives the bits that have changed. */
+static inline uint64_t update_word(uint64_t *word, uint64_t bits)
+{
+    uint64_t changed = *word ^ bits;
+    *word = bits;
+    return changed;
+}
+
+/* Gives whether it has changed. */
+static inline bool update_key(const tinct_kernel *self)
 {
     uint64_t *word = self->key;
-    for (uint32_t k = 0; k < self->info.parameter_count; k++) {
-        const argument_form *form = &self->forms[k];
-        *word++ = form->constant | (uint64_t)form->last_extent << 32;
-        *word++ = (uintptr_t)form->element;
-        *word++ = (uint64_t)form->ndim << 2 | form->strided << 1 | form->differentiated;
+    uint64_t changed = update_word(word++, self->variant.may_alias << 1 | self->variant.wide);
+    const argument_form *end = self->forms + self->info.parameter_count;
+    for (const argument_form *form = self->forms; form < end; form++) {
+        changed |= update_word(word++, form->constant | (uint64_t)form->last_extent << 32);
+        changed |= update_word(word++, (uintptr_t)form->element);
+        changed |= update_word(word++, (uint64_t)form->ndim << 2 | form->strided << 1 |
+                                           form->differentiated);
     }
-    *word = self->variant.may_alias << 1 | self->variant.wide;
-    for (const uint64_t *at = self->key; other && at <= word; at++)
-        if (*at != *other++)
-            return false;
-    return other;
+    return changed;
 }
 
 tinct_status find_specialisation(tinct_kernel *self, specialisation **result)
 {
     specialisation *found = self->last_used;
-    if (!write_key(self, found ? found->key : NULL)) {
+    if (update_key(self) || !found) {
         void **place = map_find(&self->specialisations_by_key, self->key, key_size(self));
         found = place ? *place : NULL;
     }

@@ -188,7 +188,7 @@ struct tinct_kernel {
     kernel_variant variant; /* of the launch being made */
     argument_form *forms;   /* its arguments */
     binding *bindings;
-    uint64_t *key; /* the variant with no padding, while it is looked up */
+    uint64_t *key; /* the variant that was last looked up, with no padding */
     LIST_HEAD(, specialisation) specialisations;
     map specialisations_by_key;
     specialisation *last_used;

@@ -110,15 +110,10 @@ const plane_role *plane_at(const transform *t, tinct_ref at)
     return last && is_plane(last) ? &t->job->planes.items[last->index] : NULL;
 }
 
-uint32_t own_operands(const tinct_inst *access)
-{
-    return (uint32_t)strlen(tinct_ops[access->op].operands);
-}
-
 uint32_t index_count(const transform *t, tinct_ref at)
 {
     const tinct_inst *inst = &t->code[at];
-    return inst->arg_count - own_operands(inst) - (plane_at(t, at) ? MARK_OPERANDS : 0);
+    return inst->arg_count - operand_count(inst) - (plane_at(t, at) ? MARK_OPERANDS : 0);
 }
 
 tinct_ref access_shadow(transform *t, tinct_ref at, tinct_inst access, tinct_ref operand)
@@ -127,9 +122,9 @@ tinct_ref access_shadow(transform *t, tinct_ref at, tinct_inst access, tinct_ref
     const tinct_ref *marks = old->args + old->arg_count - MARK_OPERANDS;
     tinct_ref args[3 + TINCT_IR_MAX_AXES] = {t->map[marks[0]], t->map[marks[1]], operand};
     access.args = args;
-    access.arg_count = own_operands(&access);
+    access.arg_count = operand_count(&access);
     for (uint32_t k = 0; k < index_count(t, at) && k < TINCT_IR_MAX_AXES; k++)
-        args[access.arg_count++] = t->map[old->args[own_operands(old) + k]];
+        args[access.arg_count++] = t->map[old->args[operand_count(old) + k]];
     access.type = access.op == TINCT_OP_STORE ? TINCT_VOID : cell_type(t, at);
     access.order = access.op == TINCT_OP_ATOMIC ? TINCT_ORDER_RELAXED : TINCT_ORDER_PLAIN;
     access.tag = t->facts[at].shadow_tag;

@@ -11,7 +11,7 @@ typedef struct linear {
 
 static linear index_at(const transform *t, tinct_ref access, uint32_t position)
 {
-    linear index = {t->code[access].args[own_operands(&t->code[access]) + position], 0};
+    linear index = {t->code[access].args[operand_count(&t->code[access]) + position], 0};
     const tinct_inst *inst = &t->code[index.base];
     if (inst->op == TINCT_OP_CONST)
         return (linear){TINCT_NO_REF, tinct_bits_to_integer(inst->type, inst->bits)};
@@ -153,19 +153,19 @@ static bool are_disjoint(const transform *t, tinct_ref a, tinct_ref b)
 
 /* Shadows that cannot meet get different tags, so that the sums into one step of a simulation are
  * not held up by the clearing of the next. */
-static void split_tag(transform *t, const tinct_ref *accesses, uint32_t count)
+static void split_tag(transform *t, const tinct_ref *tagged, uint32_t count)
 {
     bool compares = count <= MOST_COMPARED;
     for (uint32_t k = 0; k < count; k++) {
-        uint32_t *tag = &t->facts[accesses[k]].shadow_tag;
-        *tag = compares || !k ? t->p.tag_count++ : t->facts[accesses[0]].shadow_tag;
+        uint32_t *tag = &t->facts[tagged[k]].shadow_tag;
+        *tag = compares || !k ? t->p.tag_count++ : t->facts[tagged[0]].shadow_tag;
         for (uint32_t other = 0; compares && other < k; other++) {
-            uint32_t kept = t->facts[accesses[other]].shadow_tag, merged = *tag;
-            if (kept == merged || are_disjoint(t, accesses[k], accesses[other]))
+            uint32_t kept = t->facts[tagged[other]].shadow_tag, merged = *tag;
+            if (kept == merged || are_disjoint(t, tagged[k], tagged[other]))
                 continue;
             for (uint32_t each = 0; each <= k; each++)
-                if (t->facts[accesses[each]].shadow_tag == merged)
-                    t->facts[accesses[each]].shadow_tag = kept;
+                if (t->facts[tagged[each]].shadow_tag == merged)
+                    t->facts[tagged[each]].shadow_tag = kept;
         }
     }
 }

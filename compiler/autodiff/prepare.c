@@ -128,7 +128,7 @@ static tinct_ref access_shared(transform *t, const shared_cell *cell, tinct_inst
     tinct_ref args[3 + MARK_OPERANDS] = {frame, emit_whole(t, TINCT_I64, cell->slot.offset),
                                          operand};
     access.args = args;
-    access.arg_count = own_operands(&access);
+    access.arg_count = operand_count(&access);
     access.tag = cell->slot.tag;
     args[access.arg_count++] = frame;
     args[access.arg_count++] = emit_whole(t, TINCT_I64, cell->shadow.offset);

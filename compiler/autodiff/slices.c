@@ -34,7 +34,7 @@ static void add_indices(const transform *t, slice *of, tinct_ref access)
 {
     const tinct_inst *inst = &t->code[access];
     for (uint32_t k = 0; k < index_count(t, access); k++)
-        add_to_slice(t, of, inst->args[own_operands(inst) + k]);
+        add_to_slice(t, of, inst->args[operand_count(inst) + k]);
 }
 
 static void add_address(const transform *t, slice *of, tinct_ref access)

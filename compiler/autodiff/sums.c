@@ -111,7 +111,7 @@ static tinct_ref access_sum(transform *t, const summer *s, const checksum *sum, 
     tinct_ref buffer = emit(t, (tinct_inst){.op = TINCT_OP_BUFFER, .index = t->job->sums_param});
     access.args =
         (tinct_ref[]){buffer, emit_whole(t, TINCT_I64, sum->number * sizeof(uint32_t)), operand};
-    access.arg_count = own_operands(&access);
+    access.arg_count = operand_count(&access);
     access.type = TINCT_U32;
     access.tag = s->tag;
     return emit(t, access);

@@ -10,6 +10,7 @@
 #define TINCT_TRANSFORM_H
 
 #include "compiler/autodiff/autodiff.h"
+#include "compiler/passes/cells.h"
 #include "compiler/passes/rewrite.h"
 
 /* Some of the instructions in a range, with all in that range that they depend on. */
@@ -97,8 +98,7 @@ TINCT_PRINTF(3, 4) _Noreturn void refuse(transform *t, tinct_ref at, const char 
 /* The plane of a marked access; else NULL. */
 const plane_role *plane_at(const transform *t, tinct_ref at);
 
-/* How many operands an access has before its indices, and how many indices. */
-uint32_t own_operands(const tinct_inst *access);
+/* How many indices an access has, between its own operands and any marks. */
 uint32_t index_count(const transform *t, tinct_ref at);
 
 static inline bool has_shadow(const transform *t, tinct_ref at)

@@ -7,7 +7,7 @@
 #ifndef TINCT_CORE_COMPARE_H
 #define TINCT_CORE_COMPARE_H
 
-#include "compiler/compiler.h"
+#include "compiler/info.h"
 
 typedef struct comparison {
     tinct_arena *arena;

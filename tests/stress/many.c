@@ -15,7 +15,7 @@
 
 #define TRACE "many.trace"
 #define BUNDLE "many.bundle"
-#define EACH(k) for (int k = 0; k < count; k++)
+#define EACH(k) for (int(k) = 0; (k) < count; (k)++)
 
 #define KERNELS                                                                                    \
     "import tinct as ti\n"                                                                         \
