@@ -2,7 +2,7 @@ if(NOT TARGET tinct-cpu)
     return()
 endif()
 
-add_executable(differential differential.c expressions.c features.c generator.c)
+add_executable(differential differential.c expressions.c features.c generator.c statements.c)
 set_target_properties(differential PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(differential PRIVATE Tinct::tinct tinct_abi)
 add_dependencies(differential tinct-cc tinct-cpu tinct-interp)

@@ -31,6 +31,7 @@ typedef struct tester {
     tinct_arena arena; /* for one seed */
     tinct_runtime *oracle, *subjects[SETUPS];
     uint64_t seed, mismatches, faulted;
+    const char *backend; /* of the subjects */
     bool all, show;
 } tester;
 
@@ -152,7 +153,7 @@ static bool differs(tester *t, side *oracle, side *subject, size_t k, tinct_text
         tinct_bits_print(why, type, a);
         tinct_appendf(why, " on interp and ");
         tinct_bits_print(why, type, b);
-        tinct_appendf(why, " on cpu");
+        tinct_appendf(why, " on %s", t->backend);
         return true;
     }
     return false;
@@ -190,8 +191,8 @@ static finding compare_calls(tester *t, const sample *s, side *oracle, side *sub
         call(t, oracle, t->oracle, s->calls[round]);
         call(t, subject, runtime, s->calls[round]);
         if (oracle->status || subject->status) {
-            tinct_appendf(why, "in call %d, interp gave: %s\nand cpu gave: %s\n", round + 1,
-                          oracle->message, subject->message);
+            tinct_appendf(why, "in call %d, interp gave: %s\nand %s gave: %s\n", round + 1,
+                          oracle->message, t->backend, subject->message);
             return compare_faults(t, s, oracle, subject, why);
         }
         if (any_differs(t, oracle, subject, why)) {
@@ -205,8 +206,7 @@ static finding compare_calls(tester *t, const sample *s, side *oracle, side *sub
 /* Lanes and threads mean nothing to another backend, so it has one runtime. */
 static tinct_runtime *subject_runtime(tester *t, int setup)
 {
-    const char *other = getenv("DIFFERENTIAL_BACKEND");
-    return opened(t, &t->subjects[other ? 0 : setup], other ? other : "cpu", setup);
+    return opened(t, &t->subjects[strcmp(t->backend, "cpu") != 0 ? 0 : setup], t->backend, setup);
 }
 
 static finding compare(tester *t, const sample *s, int setup, tinct_text *why)
@@ -251,7 +251,7 @@ static void print_module(tester *t, const sample *s, int setup, const char *why)
     for (const char *c = why; *c; c++)
         printf(*c == '\n' ? "%c# " : "%c", *c);
     printf("\n# config.json: %s\n", config_of(t, setup));
-    printf("# tinct run --backend cpu --config config.json case.py setup");
+    printf("# tinct run --backend %s --config config.json case.py setup", t->backend);
     for (int k = 0; k < CALLS; k++)
         printf(" '%s'", s->calls[k]);
     printf("\n%s\n", s->source);
@@ -312,7 +312,9 @@ static bool test_seeds(tester *t, uint64_t first, uint64_t last)
 
 int main(int argc, char **argv)
 {
-    tester t = {.all = argc == 4 && strcmp(argv[3], "--all") == 0,
+    const char *backend = getenv("DIFFERENTIAL_BACKEND");
+    tester t = {.backend = backend ? backend : "cpu",
+                .all = argc == 4 && strcmp(argv[3], "--all") == 0,
                 .show = argc == 4 && strcmp(argv[3], "--show") == 0};
     uint64_t first = argc > 2 ? strtoull(argv[1], NULL, 10) : 0;
     uint64_t last = argc > 2 ? strtoull(argv[2], NULL, 10) : 0;

@@ -34,6 +34,8 @@ typedef struct writer {
     int variable_count;
 } writer;
 
+/* expressions.c */
+
 extern const char *const axis_names[3];
 
 /* From 0 to just below `count`. */
