@@ -281,11 +281,28 @@ static void write_sweep(author *a, int indent)
     w->variable_count = outer;
 }
 
+/* A branch that few lanes take, with a chain of gathers. It may use a value from before it. */
+static void write_chase(author *a, int indent, bool in_loop)
+{
+    writer *w = &a->w;
+    const char *old = new_name(a);
+    SAY(w, "%s = out0[%s]", old, w->own);
+    declare(w, (variable){old, TINCT_I32, true});
+    begin_line(w, indent);
+    SAY(w, "if (%s + %s) %% %d == 0:", old, w->flat, 2 + below(w, 14));
+    begin_line(w, indent + 1);
+    SAY(w, "out0[%s] = %s + table0[table0[table0[table0[", w->own, old);
+    write_index(w, TABLE_SIZE, 1);
+    SAY(w, "] & 63] & 63] & 63]");
+    if (one_in(w, 2))
+        write_block(a, indent + 1, in_loop);
+}
+
 static void write_statement(author *a, int indent, bool in_loop)
 {
     writer *w = &a->w;
     bool may_nest = --a->budget > 0 && indent < 5;
-    int choice = below(w, !may_nest ? 11 : a->in_sweep ? 22 : 32);
+    int choice = below(w, !may_nest ? 11 : a->in_sweep ? 25 : 35);
     begin_line(w, indent);
     if (w->has_features && one_in(w, 4))
         choice = 9; /* a declaration, which is where they appear */
@@ -307,6 +324,8 @@ static void write_statement(author *a, int indent, bool in_loop)
         write_walk(a, indent);
     else if (choice < 22)
         write_neighbours(a, indent);
+    else if (choice < 25)
+        write_chase(a, indent, in_loop);
     else
         write_sweep(a, indent);
 }

@@ -318,3 +318,21 @@ def test_a_branch_of_gathers_that_few_lanes_or_many_take(tinct, rng, period):
     tinct.check(source, "run", given={"links": links, "marks": marks}, expect={"out": out, "visits": out.sum()})
     if period > 1 and tinct.backend == "cpu":
         assert any(line.startswith("module.py:7: scalar code for when") for line in tinct.report(source))
+
+
+def test_a_rare_branch_of_gathers_that_updates_a_cell_which_its_loop_reads(tinct, rng):
+    source = """
+        links, marks, out = ti.field(ti.i32, (300, 6)), ti.field(ti.i32, 300), ti.field(ti.i32, 300)
+        @ti.kernel
+        def run():
+            for i in out:
+                for turn in range(40):
+                    old = out[i]
+                    if (i + turn) % 19 == 0:
+                        out[i] = 2 * old + sum([marks[links[i, k]] for k in ti.static(range(6))])
+    """
+    links, marks = rng.integers(0, 300, (300, 6), dtype=np.int32), rng.integers(0, 99, 300, dtype=np.int32)
+    out = np.zeros(300, np.int32)
+    for turn in range(40):
+        out = np.where((np.arange(300) + turn) % 19 == 0, 2 * out + marks[links].sum(1), out)
+    tinct.check(source, "run", given={"links": links, "marks": marks}, expect={"out": out})

@@ -97,6 +97,22 @@ def test_rounds_that_meet_at_a_distance_known_only_at_run_time(tinct, rng, step)
     tinct.check(source, *(f"run({distance})" for distance in distances), given={"a": a}, expect={"a": wanted})
 
 
+@pytest.mark.parametrize("longest", [3, 90])
+def test_rows_of_uneven_length(tinct, rng, longest):
+    counts = rng.integers(0, longest + 1, 67)
+    source = f"""
+        starts, out = ti.field(ti.i32, shape=68), ti.field(ti.i32, shape={counts.sum()})
+        @ti.kernel
+        def run():
+            for i in range(67):
+                for k in range(starts[i], starts[i + 1]):
+                    out[k] = i + k
+    """
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+    out = np.repeat(np.arange(67), counts) + np.arange(counts.sum())
+    tinct.check(source, "run", given={"starts": starts}, expect={"out": out})
+
+
 def test_a_serial_loop_faults_in_its_first_bad_round(tinct):
     source = """
         a, b, out = (ti.field(ti.i32, shape=size) for size in (70009, 70005, 80000))

@@ -35,19 +35,10 @@ static task_header describe(const tinct_ir *ir, const facts *known, const update
     return header;
 }
 
-static void generate_task(lowering *l, generator *g, uint32_t index, task_header *header)
+static void generate_parallel(lowering *l, generator *g, uint32_t index, const facts *known,
+                              task_header *header)
 {
     const tinct_ir *ir = l->unit->ir;
-    const tinct_function *task = &ir->tasks.items[index];
-    g->task = header;
-    if (tinct_ir_parallel(task) == TINCT_NO_REF) {
-        begin_task(l, index, turn_regions(l->arena, ir, g, find_facts(l->arena, task, 1, 0)));
-        lower_serial_task(l);
-        end_function(l, NULL);
-        return;
-    }
-    const facts *known = choose_lanes(l->arena, g, hand_over_at_exits(l->arena, task));
-    known = turn_regions(l->arena, ir, g, known);
     updates *plan = plan_updates(l->arena, ir, known, true);
     windows found = plan_windows(l->arena, ir, known, plan);
     *header = describe(ir, known, plan, found.wholes);
@@ -59,6 +50,24 @@ static void generate_task(lowering *l, generator *g, uint32_t index, task_header
     begin_task(l, index, known);
     lower_steps(l, plan, g->blocks.rows > 1 ? NULL : choose_interior(l->arena, known));
     end_function(l, NULL);
+}
+
+static const facts *generate_task(lowering *l, generator *g, uint32_t index, task_header *header)
+{
+    const tinct_function *task = &l->unit->ir->tasks.items[index];
+    const facts *known = tinct_ir_parallel(task) == TINCT_NO_REF
+                             ? find_facts(l->arena, task, 1, 0)
+                             : choose_lanes(l->arena, g, hand_over_at_exits(l->arena, task));
+    known = turn_regions(l->arena, l->unit->ir, g, known);
+    g->task = header;
+    if (known->loop) {
+        generate_parallel(l, g, index, known, header);
+    } else {
+        begin_task(l, index, known);
+        lower_serial_task(l);
+        end_function(l, NULL);
+    }
+    return known;
 }
 
 static bool has_only_integers(const tinct_ir *ir)
@@ -84,9 +93,10 @@ static void generate(llvm_unit *unit, tinct_text *out)
 
     lowering *l = begin_lowering(unit, &target, &g);
     task_header *tasks = TINCT_NEW(unit->arena, task_header, ir->tasks.count);
+    bool has_scalar_loops = false;
     for (uint32_t k = 0; k < ir->tasks.count; k++)
-        generate_task(l, &g, k, &tasks[k]);
-    optimise(unit, tasks, huge);
+        has_scalar_loops |= has_scalar_loop(generate_task(l, &g, k, &tasks[k]));
+    optimise(unit, huge, has_scalar_loops);
 
     if (!unit->job->format) {
         code_header header = {CODE_MAGIC,           settings->level, ir->frame_size,

@@ -80,7 +80,8 @@ block_plan plan_blocks(tinct_arena *arena, const facts *known);
 
 /* Whether some task is so long that LLVM must be asked for as little as possible. */
 bool is_huge(const tinct_ir *ir);
-void optimise(llvm_unit *unit, const task_header *headers, bool huge);
+bool has_scalar_loop(const facts *known); /* an innermost one, which LLVM might vectorise */
+void optimise(llvm_unit *unit, bool huge, bool has_scalar_loops);
 
 /* constants.c */
 void move_constants_out(llvm_unit *unit);

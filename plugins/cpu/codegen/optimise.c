@@ -6,8 +6,9 @@
 #define SIMPLIFY "instcombine<no-verify-fixpoint>,early-cse<memssa>,loop-mssa(licm),simplifycfg"
 static const char PASSES[] = TO_REGISTERS "," SIMPLIFY;
 
-/* Serial loops are left to LLVM, which vectorises the rounds whose checks must pass if that cannot
- * change the result. It must widen the counters before `instcombine` narrows the offsets. */
+/* Serial loops that are not turned are left to LLVM, which vectorises the rounds whose checks must
+ * pass if that cannot change the result. It must widen the counters before `instcombine` narrows
+ * the offsets. */
 static const char SERIAL_PASSES[] =
     TO_REGISTERS ",loop(indvars)," SIMPLIFY ",loop-vectorize," SIMPLIFY;
 
@@ -46,19 +47,25 @@ bool is_huge(const tinct_ir *ir)
     return false;
 }
 
-static bool has_scalar_loop(const tinct_ir *ir, const task_header *headers)
+bool has_scalar_loop(const facts *known)
 {
-    for (uint32_t k = 0; k < ir->tasks.count; k++)
-        for (tinct_ref at = 0; headers[k].lanes <= 1 && at < ir->tasks.items[k].body.count; at++)
-            if (ir->tasks.items[k].body.items[at].op == TINCT_OP_FOR)
-                return true;
+    const tinct_inst *body = known->function->body.items;
+    tinct_ref innermost = TINCT_NO_REF;
+    for (tinct_ref at = 0; known->lanes == 1 && at < known->function->body.count; at++) {
+        if (innermost != TINCT_NO_REF && body[innermost].end == at)
+            return true;
+        if (body[at].op != TINCT_OP_FOR)
+            continue;
+        innermost = known->of[at].turn ? TINCT_NO_REF : at;
+        at = known->of[at].turn ? body[at].end : at;
+    }
     return false;
 }
 
-void optimise(llvm_unit *unit, const task_header *headers, bool huge)
+void optimise(llvm_unit *unit, bool huge, bool has_scalar_loops)
 {
     const tinct_ir *ir = unit->ir;
-    const char *passes = huge ? HUGE_PASSES : has_scalar_loop(ir, headers) ? SERIAL_PASSES : PASSES;
+    const char *passes = huge ? HUGE_PASSES : has_scalar_loops ? SERIAL_PASSES : PASSES;
     mark_functions(unit->module);
     llvm_optimise(unit, tinct_format(unit->arena, "%sfunction(%s)",
                                      ir->functions.count ? "always-inline," : "", passes));

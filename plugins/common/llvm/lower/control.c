@@ -213,7 +213,7 @@ static void lower_rounds(lowering *l, tinct_ref at, LLVMValueRef counter)
     LLVMBuildBr(l->b, end ? strip : head);
 }
 
-static void lower_loop(lowering *l, tinct_ref at)
+void lower_loop(lowering *l, tinct_ref at)
 {
     const tinct_inst *inst = &l->body[at];
     const fact *f = fact_of(l, at);

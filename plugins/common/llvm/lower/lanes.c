@@ -103,9 +103,9 @@ LLVMValueRef first_lane(const lowering *l, LLVMValueRef mask)
     return lowest_bit(l, mask_word(l, mask));
 }
 
-LLVMValueRef count_lanes(const lowering *l)
+LLVMValueRef count_lanes(const lowering *l, LLVMValueRef mask)
 {
-    return call_simple(l, "llvm.ctpop", mask_word(l, l->mask), NULL);
+    return call_simple(l, "llvm.ctpop", mask_word(l, mask), NULL);
 }
 
 /* `left` holds the bits of the lanes still to come, or counts them if all are active. */

@@ -58,7 +58,6 @@ void end_way(lowering *l, const choice *c, LLVMValueRef result, LLVMBasicBlockRe
 LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result);
 
 /* lanes.c */
-LLVMValueRef vector_of(lowering *l, tinct_ref value);
 
 /* A vector as it is, or the one that has this scalar in lane 0. */
 LLVMValueRef in_lanes(lowering *l, LLVMValueRef held, int64_t stride);

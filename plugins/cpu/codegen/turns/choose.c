@@ -48,8 +48,12 @@ static bool try_loop(tinct_arena *arena, const generator *g, const facts *around
         !choose_versions(arena, t))
         return false;
     t->cost = cost_of_turn(around, loop, t) * around->lanes;
-    if (t->cost > 0.8 * usual_trips(around, loop) * (1 + estimate_region(around, loop)))
+    double round = 1 + estimate_region(around, loop);
+    if (t->cost > 0.8 * usual_trips(around, loop) * round)
         return false;
+    if (around->of[loop].masked) /* each lane's start is then also a mispredicted branch */
+        t->fewest_rounds =
+            1 + (uint32_t)(around->lanes * (2 * START_COST + estimate_cost(t->full)) / round);
     t->scalar = find_facts(arena, &t->region.task, 1, 0);
     around->of[loop].turn = t;
     return true;
@@ -117,11 +121,20 @@ static void mark_branches(tinct_arena *arena, const facts *known)
     }
 }
 
+static bool turns_in_any_case(const facts *known)
+{
+    for (tinct_ref at = 0; at < known->function->body.count; at++)
+        if (known->of[at].turn && known->of[at].turn->fewest_rounds)
+            return false;
+    return true;
+}
+
 /* With one lane, a task has more steps to share out, and keeps to one row at a time. */
 const facts *turn_regions(tinct_arena *arena, const tinct_ir *ir, const generator *g,
                           const facts *known)
 {
-    if (mark_loops(arena, ir, g, known) && known->lanes > 1 && !g->fixed_lanes) {
+    if (mark_loops(arena, ir, g, known) && known->lanes > 1 && !g->fixed_lanes &&
+        turns_in_any_case(known)) {
         const facts *scalar = find_facts(arena, known->function, 1, known->loop->arg_count / 2 - 1);
         mark_loops(arena, ir, g, scalar);
         if (estimate_body(scalar) < 1.25 * estimate_body(known) / known->lanes)

@@ -69,21 +69,61 @@ static void run_each_lane(lowering *l, tinct_ref at)
     end_lanes(l, &loop);
 }
 
-void lower_turned(lowering *l, tinct_ref at)
+/* Scalar code would store such a cell behind the back of the register that holds it. */
+static bool stores_kept_cell(const lowering *l, tinct_ref branch)
 {
-    const turn_plan *t = l->known->of[at].turn;
-    if (l->body[at].op == TINCT_OP_FOR) {
-        note(l, &l->body[at],
-             tinct_format(l->arena, "loop with %u lanes along its rounds", t->general->lanes));
-        run_each_lane(l, at);
-        return;
-    }
-    note(l, &l->body[at],
-         tinct_format(l->arena, "scalar code for when up to %u lanes take it", t->most_lanes));
+    for (tinct_ref at = branch; at < l->body[branch].end; at++)
+        if (l->known->of[at].kept && l->known->of[at].kept < branch)
+            return true;
+    return false;
+}
+
+static void run_if_few(lowering *l, tinct_ref branch)
+{
+    uint32_t most = l->known->of[branch].turn->most_lanes;
+    note(l, &l->body[branch],
+         tinct_format(l->arena, "scalar code for when up to %u lanes take it", most));
     LLVMBasicBlockRef many = new_block(l, "many");
-    leave_if(l, combine(l, TINCT_OP_LT, TINCT_I64, number(l, t->most_lanes), count_lanes(l)), many,
+    leave_if(l, combine(l, TINCT_OP_LT, TINCT_I64, number(l, most), count_lanes(l, l->mask)), many,
              false);
-    run_each_lane(l, at);
+    run_each_lane(l, branch);
     LLVMBuildBr(l->b, l->idle);
     LLVMPositionBuilderAtEnd(l->b, many);
+}
+
+static void run_loop(lowering *l, tinct_ref loop)
+{
+    uint32_t lanes = l->known->of[loop].turn->general->lanes;
+    note(l, &l->body[loop], tinct_format(l->arena, "loop with %u lanes along its rounds", lanes));
+    run_each_lane(l, loop);
+}
+
+/* The report leaves out the usual way, which only short loops take. */
+static void run_if_long(lowering *l, tinct_ref loop)
+{
+    const tinct_ref *bounds = l->body[loop].args;
+    LLVMValueRef trips = LLVMBuildSub(l->b, vector_of(l, bounds[1]), vector_of(l, bounds[0]), "");
+    LLVMValueRef fewest = integer(LLVMTypeOf(trips), l->known->of[loop].turn->fewest_rounds);
+    LLVMValueRef is_long = LLVMBuildICmp(l->b, LLVMIntSGE, trips, fewest, "");
+    LLVMBasicBlockRef brief = new_block(l, "brief");
+    LLVMBasicBlockRef done = new_block(l, "either_way");
+    leave_if(l, LLVMBuildIsNull(l->b, count_lanes(l, LLVMBuildAnd(l->b, l->mask, is_long, "")), ""),
+             brief, false);
+    run_loop(l, loop);
+    LLVMBuildBr(l->b, done);
+    LLVMPositionBuilderAtEnd(l->b, brief);
+    bool was_quiet = l->is_quiet;
+    l->is_quiet = true;
+    lower_loop(l, loop);
+    l->is_quiet = was_quiet;
+    enter_block(l, done);
+}
+
+void lower_turned(lowering *l, tinct_ref at)
+{
+    const fact *f = &l->known->of[at];
+    if (l->body[at].op == TINCT_OP_FOR)
+        (f->turn->fewest_rounds ? run_if_long : run_loop)(l, at);
+    else if (!stores_kept_cell(l, at))
+        run_if_few(l, at);
 }

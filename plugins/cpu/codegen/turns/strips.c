@@ -5,7 +5,7 @@
  */
 #include "turns.h"
 
-enum { STRIP = 1 << 16, FEWEST_ROUNDS = 4 };
+enum { STRIP = 1 << 16, FEWEST_ROUNDS = 6 };
 
 typedef struct strip {
     const turn_plan *plan;

@@ -42,7 +42,8 @@ struct turn_plan {
     const facts *general, *full; /* the second for whole vectors: the same, or the interior's */
     bool has_edges;              /* what is not such a vector may be a masked one */
     hazards hazards;
-    double cost; /* of the whole loop, in all the lanes around */
+    uint32_t fewest_rounds; /* or 0: it is turned only when some lane has so many */
+    double cost;            /* of the whole loop, in all the lanes around */
 };
 
 /* outline.c: false if the region leaves by a jump, sets a variable around it, or needs an order. */

@@ -119,6 +119,9 @@ lowering *begin_part(const lowering *whole, const facts *known, const LLVMValueR
 
 void leave_if_stopped(lowering *l);
 
+/* Lowers a loop in the usual way, whether or not it has a `turn`. */
+void lower_loop(lowering *l, tinct_ref at);
+
 void lower_serial_task(lowering *l);
 
 /* Lowers what comes before a task's `parallel`; and if the box is known not to be empty, all in the
@@ -213,6 +216,7 @@ LLVMValueRef call_external(const lowering *l, const char *name, LLVMTypeRef resu
 LLVMValueRef with_tag(const lowering *l, LLVMValueRef access, uint64_t tag);
 
 LLVMValueRef scalar_of(lowering *l, tinct_ref value);
+LLVMValueRef vector_of(lowering *l, tinct_ref value);
 
 /* One lane of a value or a variable, by its number as an i64. */
 LLVMValueRef lane_of(lowering *l, tinct_ref value, LLVMValueRef lane);
@@ -224,7 +228,7 @@ typedef struct lane_loop {
     LLVMBasicBlockRef head, done;
 } lane_loop;
 
-LLVMValueRef count_lanes(const lowering *l); /* the active ones, as an i64 */
+LLVMValueRef count_lanes(const lowering *l, LLVMValueRef mask); /* as an i64 */
 lane_loop begin_lanes(lowering *l);
 void end_lanes(lowering *l, const lane_loop *loop);
 
