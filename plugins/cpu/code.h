@@ -19,8 +19,8 @@
 #define MAX_CALL_STEPS (1 << 16)
 
 /* The targets, by level. Within an architecture, each runs the code of those before it. */
-enum { X86_64_V2, X86_64_V3, X86_64_V4, AARCH64, AARCH64_LSE, TARGET_COUNT };
-#define TARGET_NAMES "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64", "aarch64-lse"
+enum { X86_64_V2, X86_64_V3, X86_64_V4, X86_64_VBMI, AARCH64, AARCH64_LSE, TARGET_COUNT };
+#define TARGET_NAMES "x86-64-v2", "x86-64-v3", "x86-64-v4", "x86-64-vbmi", "aarch64", "aarch64-lse"
 
 typedef struct codegen_settings {
     uint32_t level; /* of the target */

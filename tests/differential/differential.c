@@ -61,14 +61,15 @@ static void on_signal(int number)
     }
 }
 
-/* Each lane width meets each instruction set that this processor has. */
+/* Each lane width meets three of the instruction sets that this processor has. */
 static const char *config_of(tester *t, int setup)
 {
 #ifdef __aarch64__
     const char *targets[] = {"native", "native", "aarch64"};
 #else
     const char *targets[] = {"native", __builtin_cpu_supports("x86-64-v3") ? "x86-64-v3" : "native",
-                             "x86-64-v2"};
+                             "x86-64-v2",
+                             __builtin_cpu_supports("x86-64-v4") ? "x86-64-v4" : "native"};
 #endif
     return tinct_format(
         &t->arena,
@@ -76,7 +77,8 @@ static const char *config_of(tester *t, int setup)
         "\"target\": \"%s\", \"always_use_threads\": true}, \"interp\": {\"check_tags\": true}, "
         "\"cc\": {\"threads\": %d, \"always_use_threads\": true}}",
         lane_widths[setup / THREAD_COUNTS], 1 + setup % THREAD_COUNTS,
-        targets[(setup + setup / THREAD_COUNTS) % 3], 1 + setup % THREAD_COUNTS);
+        targets[(setup + setup / THREAD_COUNTS * 2) % TINCT_COUNT(targets)],
+        1 + setup % THREAD_COUNTS);
 }
 
 static tinct_runtime *opened(tester *t, tinct_runtime **runtime, const char *backend, int setup)

@@ -336,3 +336,20 @@ def test_a_rare_branch_of_gathers_that_updates_a_cell_which_its_loop_reads(tinct
     for turn in range(40):
         out = np.where((np.arange(300) + turn) % 19 == 0, 2 * out + marks[links].sum(1), out)
     tinct.check(source, "run", given={"links": links, "marks": marks}, expect={"out": out})
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+@pytest.mark.parametrize("size", [3, 20, 64, 100, 256, 260])
+def test_looking_up_a_small_table(tinct, rng, dtype, size):
+    kind = f"ti.{np.dtype(dtype).kind}{8 * np.dtype(dtype).itemsize}"
+    source = f"""
+        table, keys, out = ti.field({kind}, {size}), ti.field(ti.i32, 531), ti.field({kind}, 531)
+        @ti.kernel
+        def run():
+            for i in out:
+                out[i] = table[keys[i]]
+    """
+    table, keys = rng.integers(0, 200, size).astype(dtype), rng.permutation(531).astype(np.int32) % size
+    tinct.check(source, "run", given={"table": table, "keys": keys}, expect={"out": table[keys]})
+    if size == 256 and tinct.backend == "cpu":
+        assert "module.py:6: load from a small table, with permutes" in tinct.report(source)

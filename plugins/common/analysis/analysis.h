@@ -10,7 +10,8 @@ typedef struct analysis {
     fact *of;
     const tinct_inst *body;
     bool in_parallel;
-    tinct_ref *checked_until; /* by value: up to where a check has shown it is not negative */
+    tinct_ref *checked_until; /* by value: up to where a check has shown it is not negative, */
+    tinct_ref *checked_below; /* and less than this other one */
     tinct_ref open[TINCT_IR_MAX_NESTING];
     uint32_t open_count;
     tinct_ref *last_reads; /* by variable */
@@ -30,6 +31,9 @@ range type_range(tinct_type type);
 
 /* Sets the range of a value, and `same` if the ranges show that it equals an operand. */
 void find_range(analysis *a, tinct_ref at);
+
+/* The range that a value has at `at`, where the checks before that have passed. */
+range checked_range(const analysis *a, tinct_ref at, tinct_ref value, uint32_t depth);
 
 /* Sets the shape and stride of a pure op with operands. */
 void find_shape(analysis *a, tinct_ref at);

@@ -9,7 +9,7 @@
 /* These keep the arithmetic on extremes within 64 bits. */
 enum { MAX_SPAN_DEPTH = 6, MAX_SPAN_FACTOR = 8 };
 
-enum { MAX_EARLY_LOADS = 32 };
+enum { MAX_EARLY_LOADS = 32, MAX_OFFSET_DEPTH = 12 };
 
 tinct_ref next_live(const facts *known, tinct_ref at)
 {
@@ -155,8 +155,10 @@ static void visit_jump(analysis *a, tinct_ref at)
 static void note_checked(analysis *a, tinct_ref condition, tinct_ref until, uint32_t budget)
 {
     const tinct_inst *inst = &a->body[condition];
-    if (inst->op == TINCT_OP_INSIDE && a->checked_until[inst->args[0]] < until)
+    if (inst->op == TINCT_OP_INSIDE && a->checked_until[inst->args[0]] < until) {
         a->checked_until[inst->args[0]] = until;
+        a->checked_below[inst->args[0]] = inst->args[1];
+    }
     if (inst->op == TINCT_OP_AND && budget) {
         note_checked(a, inst->args[0], until, budget - 1);
         note_checked(a, inst->args[1], until, 0);
@@ -173,6 +175,15 @@ static void visit_check(analysis *a, tinct_ref at)
     note_checked(a, a->body[at].args[0], end > at ? end : a->body[end].end, TINCT_IR_MAX_AXES);
 }
 
+static void visit_varying_load(analysis *a, tinct_ref at)
+{
+    range offsets = checked_range(a, at, a->body[at].args[1], MAX_OFFSET_DEPTH);
+    bool fits = offsets.low >= 0 && offsets.high <= UINT32_MAX;
+    a->of[at].shape = SHAPE_VARYING;
+    a->of[at].first_offset = fits ? (uint32_t)offsets.low : 0;
+    a->of[at].last_offset = fits ? (uint32_t)offsets.high : UINT32_MAX;
+}
+
 /* What every iteration reads from one cell that none writes can be read before the loop. */
 static void visit_load(analysis *a, tinct_ref at)
 {
@@ -180,7 +191,7 @@ static void visit_load(analysis *a, tinct_ref at)
     const fact *memory = &a->of[inst->args[0]];
     const fact *offset = &a->of[inst->args[1]];
     if (memory->shape != SHAPE_UNIFORM || offset->shape != SHAPE_UNIFORM)
-        a->of[at].shape = SHAPE_VARYING;
+        visit_varying_load(a, at);
     else if (a->everywhere)
         a->of[at].level = a->everywhere->of[at].level;
     else if (a->in_parallel && a->open_count == 1 && !a->may_stop && !inst->order &&
@@ -251,6 +262,7 @@ static facts *analyse(analysis *a, facts setting)
     a->of = a->known->of = TINCT_NEW(a->arena, fact, count);
     a->body = setting.function->body.items;
     a->checked_until = TINCT_NEW(a->arena, tinct_ref, count);
+    a->checked_below = TINCT_NEW(a->arena, tinct_ref, count);
     a->pinned = TINCT_NEW(a->arena, bool, count);
     a->span_depths = TINCT_NEW(a->arena, uint8_t, count);
     a->last_reads = TINCT_NEW(a->arena, tinct_ref, count);

@@ -198,6 +198,28 @@ void find_range(analysis *a, tinct_ref at)
     a->of[at].range = a->of[at].exact ? found : all;
 }
 
+static range overlap(range x, range y)
+{
+    range both = {most(x.low, y.low), least(x.high, y.high)};
+    return both.low <= both.high ? both : x;
+}
+
+range checked_range(const analysis *a, tinct_ref at, tinct_ref value, uint32_t depth)
+{
+    const tinct_inst *inst = &a->body[value];
+    range found = a->of[value].range;
+    if (at < a->checked_until[value])
+        return overlap(found, (range){0, a->of[a->checked_below[value]].range.high - 1});
+    bool is_sum = inst->op == TINCT_OP_ADD || inst->op == TINCT_OP_MUL;
+    if (!depth || !(is_sum || (inst->op == TINCT_OP_CAST &&
+                               tinct_type_is_integer(a->body[inst->args[0]].type))))
+        return found;
+    range x = checked_range(a, at, inst->args[0], depth - 1);
+    range made = arithmetic(inst, x, is_sum ? checked_range(a, at, inst->args[1], depth / 2) : x);
+    range all = type_range(inst->type);
+    return made.low >= all.low && made.high <= all.high ? overlap(found, made) : found;
+}
+
 wide most_trips(const facts *known, const tinct_inst *loop)
 {
     return most(known->of[loop->args[1]].range.high - known->of[loop->args[0]].range.low, 0);

@@ -2,7 +2,7 @@ add_library(tinct_llvm STATIC
     unit.c
     lower/address.c lower/arithmetic.c lower/atomics.c lower/batches.c lower/build.c lower/control.c
     lower/convert.c lower/divide.c lower/functions.c lower/lanes.c lower/memory.c lower/reports.c
-    lower/foreign.c lower/runs.c lower/tasks.c lower/tiles.c)
+    lower/foreign.c lower/runs.c lower/tables.c lower/tasks.c lower/tiles.c)
 add_library(Tinct::llvm ALIAS tinct_llvm)
 set_target_properties(tinct_llvm PROPERTIES EXPORT_NAME llvm)
 target_include_directories(tinct_llvm PUBLIC

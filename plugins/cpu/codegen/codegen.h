@@ -9,6 +9,7 @@
 typedef struct processor {
     const char *triple, *name, *features; /* for LLVM */
     const char *maths_letters; /* in libmvec's names, for vectors of 16, 32 and 64 bytes */
+    const char *permute;       /* as in lower_target */
     uint32_t vector_bytes, registers;
     uint32_t masked_from, gather_from, scatter_from; /* as in lower_target */
 } processor;

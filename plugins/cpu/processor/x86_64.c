@@ -7,7 +7,9 @@ const char *const usual_targets[] = {"x86-64-v4", "x86-64-v3", "x86-64-v2", NULL
 
 int newest_target(void)
 {
-    return __builtin_cpu_supports("x86-64-v4")   ? X86_64_V4
+    bool has_vbmi =
+        __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vpopcntdq");
+    return __builtin_cpu_supports("x86-64-v4")   ? (has_vbmi ? X86_64_VBMI : X86_64_V4)
            : __builtin_cpu_supports("x86-64-v3") ? X86_64_V3
            : __builtin_cpu_supports("x86-64-v2") ? X86_64_V2
                                                  : X86_64_V2 - 1;

@@ -92,14 +92,19 @@ LLVMValueRef lower_sum(lowering *l, const offset_sum *offset)
     return LLVMBuildAdd(l->b, total, integer(LLVMTypeOf(total), offset->constant), "");
 }
 
-/* No access goes past this many bytes. */
-static uint64_t limit_of(const lowering *l, tinct_ref memory)
+uint64_t limit_of(const lowering *l, tinct_ref memory)
 {
     const tinct_inst *inst = &l->body[memory];
     uint64_t limit = inst->op == TINCT_OP_BUFFER  ? l->unit->ir->params.items[inst->index].limit
                      : inst->op == TINCT_OP_FRAME ? NARROW_LIMIT
                                                   : 0;
     return limit ? limit : UINT64_MAX;
+}
+
+LLVMValueRef buffer_size(lowering *l, const address *where)
+{
+    tinct_inst measure = {.op = TINCT_OP_SIZE, .args = where->access->args, .arg_count = 1};
+    return l->target->launch_value(l, &measure);
 }
 
 bool is_narrow(const lowering *l, tinct_ref memory)

@@ -109,6 +109,12 @@ address address_of(lowering *l, const tinct_inst *access);
 /* Where a uniform or linear address points in lane 0. */
 LLVMValueRef first_pointer(lowering *l, const address *where);
 
+/* No access goes past this many bytes. */
+uint64_t limit_of(const lowering *l, tinct_ref memory);
+
+/* The bytes in a buffer, as an i64. */
+LLVMValueRef buffer_size(lowering *l, const address *where);
+
 /* Whether every offset into the memory fits an i32. */
 bool is_narrow(const lowering *l, tinct_ref memory);
 
@@ -157,6 +163,10 @@ LLVMValueRef access_masked(lowering *l, const address *where, LLVMValueRef to, L
 LLVMValueRef gather_cells(lowering *l, const address *where, LLVMValueRef offsets);
 LLVMValueRef load_lanes(lowering *l, address where);
 void store_lanes(lowering *l, address where, LLVMValueRef vector);
+
+/* tables.c */
+bool is_table(lowering *l, tinct_ref at); /* for an access whose address varies */
+LLVMValueRef look_up(lowering *l, tinct_ref at);
 
 /* tiles.c */
 bool can_stream(const lowering *l, const address *where);

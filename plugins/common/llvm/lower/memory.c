@@ -225,6 +225,7 @@ static const char *describe_scattered(const lowering *l, const run *r)
 static void access_all(lowering *l, run *r)
 {
     const tinct_inst *access = r->where.access;
+    tinct_ref at = (tinct_ref)(access - l->body);
     bool is_run = (access->op == TINCT_OP_ATOMIC || !access->order) && suits_run(l, r);
     int64_t shift;
     const tinct_inst *two_runs = is_run ? find_two_runs(l, r, &shift) : NULL;
@@ -232,6 +233,8 @@ static void access_all(lowering *l, run *r)
         if (r->where.stride > tinct_type_size(r->where.type))
             note(l, access, "access to interleaved cells, with shuffles");
         access_linear(l, r);
+    } else if (r->count == 1 && is_table(l, at)) {
+        r->values[0] = look_up(l, at);
     } else if (two_runs) {
         note(l, access, "load of two runs of cells, blended");
         load_two_runs(l, r, two_runs, shift);
@@ -306,10 +309,22 @@ static void update_kept(lowering *l, tinct_ref at, LLVMValueRef stored)
     LLVMBuildStore(l->b, stored, l->kept[load]);
 }
 
+/* Neighbours are loaded together for the sake of those that are not from a table. */
+static bool is_loaded_with_others(lowering *l, tinct_ref at)
+{
+    const fact *f = fact_of(l, at);
+    if (!f->is_neighbour)
+        return f->is_grouped;
+    bool is_wanted = !is_table(l, at);
+    for (tinct_ref k = f->next_in_group; k && !f->follows; k = fact_of(l, k)->next_in_group)
+        is_wanted |= !is_table(l, k);
+    return is_wanted && can_load_neighbours(l, at);
+}
+
 LLVMValueRef lower_load(lowering *l, tinct_ref at)
 {
     const fact *f = fact_of(l, at);
-    if (f->is_neighbour ? can_load_neighbours(l, at) : f->is_grouped) {
+    if (is_loaded_with_others(l, at)) {
         if (!f->follows)
             (f->is_neighbour ? load_neighbours : lower_group)(l, at);
         return l->values[at];

@@ -67,8 +67,7 @@ static LLVMValueRef row_offsets(lowering *l, const address *where, int64_t shift
 /* How many offsets there are from which `bytes` stay within the buffer, in every lane. */
 static LLVMValueRef count_starts(lowering *l, const address *where, uint32_t bytes)
 {
-    tinct_inst measure = {.op = TINCT_OP_SIZE, .args = where->access->args, .arg_count = 1};
-    LLVMValueRef size = combine(l, TINCT_OP_MIN, TINCT_U64, l->target->launch_value(l, &measure),
+    LLVMValueRef size = combine(l, TINCT_OP_MIN, TINCT_U64, buffer_size(l, where),
                                 integer(l->i64, (int64_t)INT32_MAX + 1));
     return splat(l, call_simple(l, "llvm.usub.sat", LLVMBuildTrunc(l->b, size, l->i32, ""),
                                 integer(l->i32, bytes - 1)));

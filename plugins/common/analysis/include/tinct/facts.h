@@ -60,7 +60,8 @@ typedef struct fact {
     int8_t distance;          /* of a neighbour from the first, in bytes */
     tinct_ref same;           /* an earlier value that it equals, or TINCT_NO_REF */
     uint32_t depth;           /* how many masked regions enclose it */
-    const turn_plan *turn;    /* NULL, unless a backend sets it; the interior inherits it */
+    uint32_t first_offset, last_offset; /* of a varying load, given the checks before it; or all */
+    const turn_plan *turn; /* NULL, unless a backend sets it; the interior inherits it */
 } fact;
 
 /* small + gap <= times * large, without wrapping, for values up to LEVEL_SPAN. TINCT_NO_REF is 0.

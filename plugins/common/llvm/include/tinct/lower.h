@@ -53,6 +53,11 @@ typedef struct lower_target {
     LLVMValueRef (*copy_of)(lowering *l, uint32_t copy);
     bool (*has_copy)(const lowering *l, uint32_t copy);
 
+    /* Optional: an intrinsic that picks from a register of i32, by the low bits of another's lanes.
+     * It stands in for gathers that reach up to `table_bytes`. */
+    const char *permute;
+    uint32_t permute_lanes, table_bytes;
+
     /* The narrowest lanes, in bytes, for which the hardware has each of these; 0 if it has none. */
     uint32_t masked_from, gather_from, scatter_from;
     bool mask_registers; /* masks cost nothing, even on stores */
