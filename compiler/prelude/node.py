@@ -9,7 +9,7 @@ def _outermost_sparse(node):
 
 
 @ti.func
-def _clear(node: ti.template()):
+def _deactivate_all(node: ti.template()):
     for index in ti.grouped(node.parent() if ti.static(ti._level(node).is_list) else node):
         ti.deactivate(node, index)
 
@@ -18,4 +18,4 @@ def deactivate_all(node):
     """Of ti.root, in all the trees that it has made."""
     for root in ti._nodes(node):
         for sparse in _outermost_sparse(root):
-            _clear(sparse)
+            _deactivate_all(sparse)

@@ -5,8 +5,16 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from tinct._errors import TaichiRuntimeError
+from tinct._errors import Absent, TaichiRuntimeError
 from tinct.lib import _native
+
+print_scoped_profiler_info = clear_scoped_profiler_info = Absent(
+    "profiler's scoped profiler", "it times only kernels; see print_kernel_profiler_info"
+)
+CuptiMetric = get_predefined_cupti_metrics = collect_kernel_profiler_metrics = Absent(
+    "profiler's CUPTI", "it reads no counters of a GPU; use the vendor's profiler"
+)
+set_kernel_profiler_metrics = set_kernel_profiler_toolkit = CuptiMetric
 
 
 class KernelTime(NamedTuple):

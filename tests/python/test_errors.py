@@ -143,7 +143,15 @@ def test_a_list_that_holds_itself():
 
 
 @pytest.mark.parametrize(
-    "use", [lambda: ti.GUI("a"), lambda: ti.ui.Window, lambda: ti.linalg.SparseSolver, lambda: ti.graph.Arg]
+    "use",
+    [
+        lambda: ti.GUI("a"),
+        lambda: ti.ui.Window,
+        lambda: ti.linalg.SparseSolver,
+        lambda: ti.graph.Arg,
+        lambda: ti.profiler.print_scoped_profiler_info(),
+        lambda: ti.profiler.set_kernel_profiler_toolkit("cupti"),
+    ],
 )
 def test_absent_parts_say_so(use):
     with pytest.raises(NotImplementedError, match="not part of Tinct"):
