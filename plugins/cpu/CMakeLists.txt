@@ -27,6 +27,6 @@ tinct_add_codegen(cpu "${built}"
     codegen/layout.c codegen/maths.c codegen/optimise.c codegen/processors.c codegen/rows.c
     codegen/windows.c
     codegen/turns/choose.c codegen/turns/hazards.c codegen/turns/outline.c codegen/turns/parts.c
-    codegen/turns/strips.c)
+    codegen/turns/strips.c codegen/turns/totals.c)
 list(TRANSFORM built PREPEND HAS_)
 target_compile_definitions(tinct-cpu-codegen PRIVATE ${built})

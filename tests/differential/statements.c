@@ -243,6 +243,22 @@ static void write_row_cell(writer *w, int slot, const char *position)
         SAY(w, "%s%s]", position, PICK(w, shifts));
 }
 
+/* Combines a cell of a row into a variable, and sometimes in a way that has an order. */
+static void write_total(writer *w, const variable *v, const char *position)
+{
+    static const char *const forms[] = {"+= ", "-= ", "+= ", "^= ", "*= ", "|= "};
+    int slot = slot_of(w, v);
+    bool is_extreme = one_in(w, 3), is_real = tinct_type_is_float(v->type);
+    if (is_extreme)
+        SAY(w, "%s = ti.%s(%s, ", v->name, one_in(w, 2) ? "min" : "max", v->name);
+    else
+        SAY(w, "%s %s", v->name, forms[below(w, is_real ? 2 : TINCT_COUNT(forms))]);
+    write_row_cell(w, slot, position);
+    if (one_in(w, 8))
+        SAY(w, " + %s", v->name);
+    SAY(w, is_extreme ? ")" : "");
+}
+
 /* A loop along rows that the iteration has to itself, as in a recurrence or an elimination. */
 static void write_sweep(author *a, int indent)
 {
@@ -262,6 +278,11 @@ static void write_sweep(author *a, int indent)
             SAY(w, "if ");
             write_condition(w, 0);
             SAY(w, ": ");
+        }
+        const variable *v = &w->variables[below(w, outer)];
+        if (!v->is_counter && one_in(w, 3)) {
+            write_total(w, v, position);
+            continue;
         }
         write_row_cell(w, slot, position);
         SAY(w, " = ");

@@ -51,6 +51,61 @@ BOTH_WAYS = """
                 a[i, 41 - j] -= 3 * a[i, 42 - j]
 """
 
+BRIGHTNESS = """
+    N = 3
+    a, out = ti.field(ti.u8, shape=(N, 203)), ti.Vector.field(2, ti.i32, shape=N)
+    @ti.kernel
+    def run():
+        for i in out:
+            total, lowest = i, 200
+            for j in range(203):
+                lowest = ti.min(lowest, a[i, j])
+                if a[i, j] > 9:
+                    total -= a[i, j]
+            out[i] = [total, lowest]
+"""
+
+HASHES = """
+    N = 67
+    a, out = ti.field(ti.i16, shape=(N, 43)), ti.field(ti.i32, shape=N)
+    @ti.kernel
+    def run():
+        for i in out:
+            h = 0
+            for j in range(43):
+                h = 31 * h + a[i, j] - a[i, 42 - j] // 2
+            out[i] = h
+"""
+
+
+def test_totals_of_integers_along_rows(tinct, rng, n):
+    a = rng.integers(0, 256, (n, 203), dtype=np.uint8)
+    out = np.stack([np.arange(n) - (a * (a > 9)).sum(1, dtype=np.int32), a.min(1)], axis=1)
+    tinct.check(BRIGHTNESS, "run", given={"a": a}, expect={"out": out}, N=n)
+
+
+def test_each_lane_walks_a_row_of_small_cells_both_ways(tinct, rng, n):
+    a = rng.integers(-9999, 9999, (n, 43), dtype=np.int16)
+    out = np.zeros(n, np.int32)
+    for j in range(43):
+        out = 31 * out + a[:, j] - a[:, 42 - j] // 2
+    tinct.check(HASHES, "run", given={"a": a}, expect={"out": out}, N=n)
+
+
+def test_a_serial_sum_of_floats_keeps_its_order(tinct, rng):
+    source = """
+        a, out = ti.field(ti.f32, shape=999), ti.field(ti.f32, shape=())
+        @ti.kernel
+        def run():
+            total = 0.0
+            ti.loop_config(serialize=True)
+            for j in range(999):
+                total += a[j]
+            out[None] = total
+    """
+    a = rng.normal(0, 1e4, 999).astype(np.float32)
+    tinct.check(source, "run", given={"a": a}, expect={"out": np.cumsum(a)[-1]})
+
 
 def test_a_product_whose_inner_loop_runs_along_rows(tinct, rng, n):
     a, b = rng.integers(-9, 9, (2, n, n), dtype=np.int32)
@@ -131,6 +186,8 @@ def test_a_serial_loop_faults_in_its_first_bad_round(tinct):
         (PRODUCT, ["6: parallel loop with 1 lanes", "8: loop with 16 lanes along its rounds"]),
         (SHORTEST_PATHS, ["9: loop with 16 lanes along its rounds"]),
         (CENTRED, ["6: parallel loop", "9: load of several rounds at once", "10: loop with 16 lanes along its rounds"]),
+        (BRIGHTNESS, ["6: parallel loop", "8: loop with 16 lanes along its rounds"]),
+        (HASHES, ["6: parallel loop", "9: load of several rounds at once, transposed (2 times)"]),
         (
             BOTH_WAYS,
             ["6: parallel loop"]
@@ -141,10 +198,58 @@ def test_a_serial_loop_faults_in_its_first_bad_round(tinct):
             ],
         ),
     ],
-    ids=["product", "shortest paths", "centred", "both ways"],
+    ids=["product", "shortest paths", "centred", "brightness", "hashes", "both ways"],
 )
 def test_the_report_shows_no_gather_or_scatter_in_each_round(tinct, source, lines):
     report = tinct.report(source)
     assert len(report) == len(lines), report
     for found, wanted in zip(report, lines, strict=True):
         assert found.startswith(f"module.py:{wanted}")
+
+
+def test_a_fault_spares_a_later_rounds_endless_loop(tinct):
+    source = """
+        counts, out = ti.field(ti.i64, 64), ti.field(ti.f32, 64)
+        @ti.kernel
+        def run():
+            counts[1] = ti.i64(1) << 50
+            ti.loop_config(serialize=True)
+            for j in range(64):
+                total = 0.0
+                for _ in range(counts[j]):
+                    total = total * 0.5 + 1
+                assert total > 0, "no rounds"
+                out[j] = total
+    """
+    assert "no rounds" in tinct.error(source, "run")
+
+
+def test_an_assertion_spares_a_later_rounds_unchecked_load(tinct):
+    source = """
+        ti.init(check_out_of_bound=False)
+        keys, a, out = ti.field(ti.i32, 65), ti.field(ti.f32, 640), ti.field(ti.f32, 64)
+        @ti.kernel
+        def run():
+            keys[5] = 500000000
+            ti.loop_config(serialize=True)
+            for j in range(64):
+                v = ti.sin(a[keys[j]])
+                assert v < 2 and keys[j + 1] < 64, "a bad key is next"
+                out[j] = ti.sin(v)
+    """
+    assert "a bad key is next" in tinct.error(source, "run")
+
+
+def test_equal_cells_give_equal_results_to_the_end_of_a_row(tinct):
+    source = """
+        a, out = ti.field(ti.f32, (100, 67)), ti.field(ti.f32, (100, 67))
+        @ti.kernel
+        def run():
+            ti.loop_config(serialize=True)
+            for i in range(100):
+                for j in range(67):
+                    out[i, j] = ti.sin(a[i, j]) + ti.log(a[i, j])
+    """
+    a = np.repeat(np.linspace(0.1, 3, 100, dtype=np.float32)[:, None], 67, axis=1)
+    out = tinct.fields(source, "run", given={"a": a}, wanted=["out"])["out"]
+    assert np.array_equal(out, np.repeat(out[:, :1], 67, axis=1))

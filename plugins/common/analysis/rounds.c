@@ -137,7 +137,8 @@ static int8_t stream_of(const facts *known, tinct_ref loop, const tinct_inst *ac
     int64_t size = tinct_type_size(access_type(body, access));
     bool is_scattered =
         offset->shape != SHAPE_UNIFORM && (offset->stride > 4 * size || !offset->stride);
-    if (!is_scattered || size < 4 || most_trips(known, &body[loop]) < SHORTEST_STREAM)
+    if (!is_scattered || (size < 4 && access->op == TINCT_OP_STORE) ||
+        most_trips(known, &body[loop]) < SHORTEST_STREAM)
         return 0;
     int64_t advance = advance_of(known, loop, access->args[1], 0);
     if ((advance != size && advance != -size) || !can_move(known, loop, access))

@@ -77,9 +77,3 @@ void find_interior(lowering *l, row *r, const facts *interior)
     for (uint32_t k = 0; k < interior->constraints.count; k++)
         narrow_interior(l, r, &interior->constraints.items[k]);
 }
-
-LLVMValueRef first_lanes(lowering *l, LLVMValueRef count)
-{
-    LLVMValueRef limit = splat(l, LLVMBuildTrunc(l->b, count, l->i32, ""));
-    return LLVMBuildICmp(l->b, LLVMIntSLT, lane_steps(l, l->i32, 1), limit, "");
-}

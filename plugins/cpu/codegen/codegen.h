@@ -110,9 +110,6 @@ typedef struct row {
 
 void find_interior(lowering *l, row *r, const facts *interior);
 
-/* The mask of a vector that has `count` iterations left. */
-LLVMValueRef first_lanes(lowering *l, LLVMValueRef count);
-
 /* turns/ */
 
 /* Marks the regions that each lane had better run alone. It may give other facts, of one lane. */

@@ -68,6 +68,11 @@ static LLVMValueRef power_of_two(lowering *l, LLVMValueRef exponent, LLVMTypeRef
                             type, "");
 }
 
+static bool is_inline(tinct_op op, tinct_type type)
+{
+    return op == TINCT_OP_EXP && type == TINCT_F32;
+}
+
 /* The commonest function is inline, as 2^n * e^r with |r| <= ln(2) / 2. Seven terms of the series
  * leave a twentieth of the last place, and scaling in two steps rounds subnormal results once. */
 static LLVMValueRef single_exp(lowering *l, LLVMValueRef x)
@@ -113,16 +118,33 @@ static LLVMValueRef find_known_lanes(lowering *l, tinct_op op, tinct_type type, 
     return LLVMBuildAnd(l->b, is_plus_zero, compare(l, LLVMRealOGT, args[1], 0), "");
 }
 
-LLVMValueRef call_maths(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args)
+static LLVMValueRef call_guarded(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args,
+                                 uint32_t lanes)
 {
-    bool is_inline = op == TINCT_OP_EXP && type == TINCT_F32;
-    if (!is_inline && LLVMGetTypeKind(LLVMTypeOf(args[0])) != LLVMVectorTypeKind)
-        return call_named(l, "", op, type, args);
     double known;
     LLVMValueRef is_known = find_known_lanes(l, op, type, args, &known);
     if (is_known)
         args[0] = replace(l, is_known, 1, args[0]);
     LLVMValueRef result =
-        is_inline ? single_exp(l, args[0]) : call_vector(l, op, type, args, l->lanes);
+        is_inline(op, type) ? single_exp(l, args[0]) : call_vector(l, op, type, args, lanes);
     return is_known ? replace(l, is_known, known, result) : result;
+}
+
+static LLVMValueRef call_for_one_lane(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args)
+{
+    uint32_t lanes = generator_of(l)->cpu->vector_bytes / tinct_type_size(type);
+    for (uint32_t k = 0; k < 2 && args[k]; k++)
+        args[k] = pick_lanes(
+            l, LLVMBuildBitCast(l->b, args[k], LLVMVectorType(LLVMTypeOf(args[k]), 1), ""), NULL,
+            lanes, 0, 0);
+    return LLVMBuildExtractElement(l->b, call_guarded(l, op, type, args, lanes), integer(l->i32, 0),
+                                   "");
+}
+
+/* The scalar code of a turned region stands in for some lanes, and must round as they would. */
+LLVMValueRef call_maths(lowering *l, tinct_op op, tinct_type type, LLVMValueRef *args)
+{
+    if (is_inline(op, type) || LLVMGetTypeKind(LLVMTypeOf(args[0])) == LLVMVectorTypeKind)
+        return call_guarded(l, op, type, args, l->lanes);
+    return l->inputs ? call_for_one_lane(l, op, type, args) : call_named(l, "", op, type, args);
 }

@@ -195,5 +195,5 @@ void lower_steps(lowering *l, const updates *plan, const facts *interior)
     lower_invariants(l, true);
     begin_updates(l, plan);
     run_rows(l, l->known, interior);
-    flush_accumulators(l);
+    flush_accumulators(l, 0);
 }

@@ -321,8 +321,8 @@ void flush_accumulator(lowering *l, uint32_t accumulator, LLVMValueRef total)
     enter_block(l, done);
 }
 
-void flush_accumulators(lowering *l)
+void flush_accumulators(lowering *l, uint32_t first)
 {
-    for (uint32_t k = 0; k < l->updates->accumulators.count; k++)
+    for (uint32_t k = first; k < l->updates->accumulators.count; k++)
         flush_accumulator(l, k, accumulated(l, k));
 }

@@ -103,9 +103,15 @@ LLVMValueRef first_lane(const lowering *l, LLVMValueRef mask)
     return lowest_bit(l, mask_word(l, mask));
 }
 
-LLVMValueRef count_lanes(const lowering *l, LLVMValueRef mask)
+LLVMValueRef first_lanes(const lowering *l, LLVMValueRef count)
 {
-    return call_simple(l, "llvm.ctpop", mask_word(l, mask), NULL);
+    LLVMValueRef limit = splat(l, LLVMBuildTrunc(l->b, count, l->i32, ""));
+    return LLVMBuildICmp(l->b, LLVMIntSLT, lane_steps(l, l->i32, 1), limit, "");
+}
+
+LLVMValueRef count_lanes(const lowering *l)
+{
+    return call_simple(l, "llvm.ctpop", mask_word(l, l->mask), NULL);
 }
 
 /* `left` holds the bits of the lanes still to come, or counts them if all are active. */
@@ -144,7 +150,7 @@ spilled spill_at(lowering *l, LLVMValueRef slot, LLVMValueRef vector)
     return (spilled){slot, element_type(LLVMTypeOf(vector))};
 }
 
-/* Lane loops do not nest, so all of them share a few slots. */
+/* The lane loops of one lowering do not nest, so all of them share a few slots. */
 spilled spill(lowering *l, uint32_t slot, LLVMValueRef vector)
 {
     if (!l->spills[slot])

@@ -65,9 +65,7 @@ LLVMValueRef in_lanes(lowering *l, LLVMValueRef held, int64_t stride);
 /* A vector if `as_vector`, else a scalar. */
 LLVMValueRef value_as(lowering *l, tinct_ref value, bool as_vector);
 void set_mask(lowering *l, LLVMValueRef mask);
-LLVMValueRef any_lane(const lowering *l, LLVMValueRef mask);
 LLVMValueRef every_lane(const lowering *l, LLVMValueRef mask);
-LLVMValueRef first_lane(const lowering *l, LLVMValueRef mask);
 
 /* A vector on the stack, where a lane loop can index it cheaply. Its lanes must be whole bytes. */
 typedef struct spilled {

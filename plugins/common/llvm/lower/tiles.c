@@ -7,6 +7,17 @@
 
 enum { STREAM_BYTES = 32, MAX_ROW = STREAM_BYTES / 4 };
 
+/* What is transposed is a cell, or a word of small ones. */
+static uint32_t cells_per_entry(const address *where)
+{
+    return tinct_type_size(where->type) < 4 ? 4 / tinct_type_size(where->type) : 1;
+}
+
+static LLVMTypeRef entries_type(const lowering *l, const address *where, uint32_t count)
+{
+    return cells_per_entry(where) > 1 ? LLVMVectorType(l->i32, count) : cells_type(l, where, count);
+}
+
 static LLVMValueRef row_pointer(lowering *l, const address *where, LLVMValueRef offsets,
                                 uint32_t lane)
 {
@@ -18,8 +29,11 @@ static LLVMValueRef row_pointer(lowering *l, const address *where, LLVMValueRef 
 static LLVMValueRef load_rows(lowering *l, const address *where, LLVMValueRef offsets, uint32_t row,
                               uint32_t first, uint32_t count)
 {
-    if (count == 1)
-        return load_cells(l, where, row_pointer(l, where, offsets, first), row);
+    if (count == 1) {
+        LLVMValueRef cells = load_cells(l, where, row_pointer(l, where, offsets, first),
+                                        row * cells_per_entry(where));
+        return LLVMBuildBitCast(l->b, cells, entries_type(l, where, row), "");
+    }
     LLVMValueRef low = load_rows(l, where, offsets, row, first, count / 2);
     LLVMValueRef high = load_rows(l, where, offsets, row, first + row * count / 2, count / 2);
     return pick_lanes(l, low, high, row * count, 0, 1);
@@ -91,43 +105,51 @@ static int direction_of(const lowering *l, const address *where)
 
 bool can_stream(const lowering *l, const address *where)
 {
-    return direction_of(l, where) && l->lanes >= tile_rounds(where) &&
+    return direction_of(l, where) && l->lanes * cells_per_entry(where) >= tile_rounds(where) &&
            is_narrow(l, where->access->args[0]);
 }
 
 /* The values of some rounds, as vectors. Where it is not in use, the rounds go to memory singly. */
 typedef struct tile {
     address where;
-    uint32_t rounds;
+    uint32_t rounds, entries;
     bool is_backward;
     LLVMValueRef vectors, is_used; /* slots */
-    LLVMValueRef round;
+    LLVMValueRef round, cell;      /* the second in the order of memory */
 } tile;
 
 static tile new_tile(lowering *l, address where)
 {
-    uint32_t rounds = tile_rounds(&where);
-    return (tile){where,
-                  rounds,
-                  direction_of(l, &where) < 0,
-                  new_slot(l, LLVMArrayType2(cells_type(l, &where, l->lanes), rounds)),
-                  new_slot(l, l->i1),
-                  LLVMBuildAnd(l->b, l->round, integer(l->i32, rounds - 1), "")};
+    tile t = {where, tile_rounds(&where), tile_rounds(&where) / cells_per_entry(&where),
+              direction_of(l, &where) < 0, .is_used = new_slot(l, l->i1)};
+    LLVMValueRef last = integer(l->i32, t.rounds - 1);
+    t.vectors = new_slot(l, LLVMArrayType2(entries_type(l, &where, l->lanes), t.entries));
+    t.round = LLVMBuildAnd(l->b, l->round, last, "");
+    t.cell = t.is_backward ? LLVMBuildSub(l->b, last, t.round, "") : t.round;
+    return t;
 }
 
 /* It is a load if `vector` is NULL. */
-static LLVMValueRef access_tile(lowering *l, const tile *t, LLVMValueRef round, LLVMValueRef vector)
+static LLVMValueRef access_tile(lowering *l, const tile *t, LLVMValueRef entry, LLVMValueRef vector)
 {
-    LLVMTypeRef type = cells_type(l, &t->where, l->lanes);
-    LLVMValueRef entry = LLVMBuildGEP2(l->b, type, t->vectors, &round, 1, "");
+    LLVMTypeRef type = entries_type(l, &t->where, l->lanes);
+    LLVMValueRef pointer = LLVMBuildGEP2(l->b, type, t->vectors, &entry, 1, "");
     return with_tag(
-        l, vector ? LLVMBuildStore(l->b, vector, entry) : LLVMBuildLoad2(l->b, type, entry, ""),
+        l, vector ? LLVMBuildStore(l->b, vector, pointer) : LLVMBuildLoad2(l->b, type, pointer, ""),
         TAG_TILE);
 }
 
-static LLVMValueRef round_of_cell(const lowering *l, const tile *t, uint32_t cell)
+static LLVMValueRef read_tile(lowering *l, const tile *t)
 {
-    return integer(l->i32, t->is_backward ? t->rounds - 1 - cell : cell);
+    LLVMValueRef each = integer(l->i32, cells_per_entry(&t->where));
+    LLVMValueRef entry = access_tile(l, t, LLVMBuildUDiv(l->b, t->cell, each, ""), NULL);
+    if (t->rounds == t->entries)
+        return entry;
+    LLVMValueRef shift =
+        LLVMBuildMul(l->b, LLVMBuildURem(l->b, t->cell, each, ""),
+                     integer(l->i32, 8 * (int64_t)tinct_type_size(t->where.type)), "");
+    return LLVMBuildTrunc(l->b, LLVMBuildLShr(l->b, entry, splat(l, shift), ""),
+                          cells_type(l, &t->where, l->lanes), "");
 }
 
 /* Where the rows start, seen from the tile's first round or its last. */
@@ -154,9 +176,9 @@ static void refill(lowering *l, const tile *t)
     LLVMBuildStore(l->b, fits, t->is_used);
     leave_if(l, LLVMBuildNot(l->b, fits, ""), done, true);
     LLVMValueRef vectors[MAX_ROW];
-    load_transposed(l, &t->where, offsets, t->rounds, vectors);
-    for (uint32_t k = 0; k < t->rounds; k++)
-        access_tile(l, t, round_of_cell(l, t, k), vectors[k]);
+    load_transposed(l, &t->where, offsets, t->entries, vectors);
+    for (uint32_t k = 0; k < t->entries; k++)
+        access_tile(l, t, integer(l->i32, k), vectors[k]);
     enter_block(l, done);
 }
 
@@ -165,7 +187,7 @@ LLVMValueRef load_streaming(lowering *l, address where)
     tile t = new_tile(l, where);
     refill(l, &t);
     choice c = choose_if(l, load_slot(l, t.is_used), cells_type(l, &where, l->lanes));
-    end_way(l, &c, access_tile(l, &t, t.round, NULL), c.other);
+    end_way(l, &c, read_tile(l, &t), c.other);
     return end_choice(l, &c, load_lanes(l, where));
 }
 
@@ -187,7 +209,7 @@ static void write_back(lowering *l, const tile *t)
     LLVMValueRef offsets = tile_offsets(l, t, true);
     LLVMValueRef vectors[MAX_ROW];
     for (uint32_t k = 0; k < t->rounds; k++)
-        vectors[k] = access_tile(l, t, round_of_cell(l, t, k), NULL);
+        vectors[k] = access_tile(l, t, integer(l->i32, k), NULL);
     transpose(l, vectors, t->rounds);
     for (uint32_t lane = 0; lane < l->lanes; lane++) {
         uint32_t k = lane % t->rounds;
@@ -202,7 +224,7 @@ void store_streaming(lowering *l, address where, LLVMValueRef vector)
     tile t = new_tile(l, where);
     open_tile(l, &t);
     choice c = choose_if(l, load_slot(l, t.is_used), NULL);
-    access_tile(l, &t, t.round, vector);
+    access_tile(l, &t, t.cell, vector);
     write_back(l, &t);
     end_way(l, &c, NULL, c.other);
     store_lanes(l, where, vector);

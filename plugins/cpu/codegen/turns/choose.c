@@ -7,8 +7,9 @@ enum {
     SHORTEST_TURNED = 10, /* in rounds */
     LONGEST_BODY = 400,   /* in instructions */
     MAX_TRIED = 32,
-    START_COST = 20, /* of finding a lane's bounds, besides its inputs and hazards */
+    START_COST = 20, /* of finding a lane's bounds, besides its inputs, hazards and totals */
     HAZARD_COST = 3,
+    TOTAL_COST = 10,
     CHEAP_BRANCH = 6 /* for each lane: about three gathers */
 };
 
@@ -34,14 +35,31 @@ static double cost_of_turn(const facts *around, tinct_ref loop, const turn_plan 
 {
     double steps = ceil(usual_trips(around, loop) / t->full->lanes);
     return START_COST + 0.5 * t->region.input_count + HAZARD_COST * t->hazards.count +
-           steps * estimate_cost(t->full);
+           TOTAL_COST * t->region.totals.count + steps * estimate_cost(t->full);
 }
 
-static bool try_loop(tinct_arena *arena, const generator *g, const facts *around,
-                     const updates *plan, tinct_ref loop)
+static bool has_fixed_trips(const facts *known, tinct_ref loop)
+{
+    const tinct_ref *bounds = known->function->body.items[loop].args;
+    offset_sum first = sum_of(known, bounds[0]);
+    offset_sum end = sum_of(known, bounds[1]);
+    return have_same_terms(&first, &end);
+}
+
+/* Where lanes differ in length, each one's start is also a mispredicted branch. */
+static uint32_t break_even(const facts *around, tinct_ref loop, const turn_plan *t, double round)
+{
+    double start = around->of[loop].masked ? 3 * START_COST : 2 * START_COST;
+    return (uint32_t)fmax(around->lanes * (start + estimate_cost(t->full)) / round, SHORTEST_EDGE);
+}
+
+static bool try_loop(tinct_arena *arena, const tinct_ir *ir, const generator *g,
+                     const facts *around, const updates *plan, tinct_ref loop)
 {
     turn_plan *t = TINCT_NEW(arena, turn_plan, 1);
-    if (accumulates(around, plan, loop) || !outline_region(arena, around, loop, &t->region))
+    if (accumulates(around, plan, loop) ||
+        !find_totals(arena, ir->math, around->function->body.items, loop, &t->region.totals) ||
+        !outline_region(arena, around, loop, &t->region))
         return false;
     t->general = choose_lanes(arena, g, &t->region.task);
     if (t->general->lanes == 1 || !find_hazards(&t->region, t->general, plan, &t->hazards) ||
@@ -49,11 +67,11 @@ static bool try_loop(tinct_arena *arena, const generator *g, const facts *around
         return false;
     t->cost = cost_of_turn(around, loop, t) * around->lanes;
     double round = 1 + estimate_region(around, loop);
-    if (t->cost > 0.8 * usual_trips(around, loop) * round)
+    /* Scalar code costs less than its estimate, since its addresses fold into its accesses. */
+    if (t->cost > (around->lanes > 1 ? 0.8 : 0.5) * usual_trips(around, loop) * round)
         return false;
-    if (around->of[loop].masked) /* each lane's start is then also a mispredicted branch */
-        t->fewest_rounds =
-            1 + (uint32_t)(around->lanes * (2 * START_COST + estimate_cost(t->full)) / round);
+    if (around->lanes > 1 && (!has_fixed_trips(around, loop) || may_always_meet(&t->hazards)))
+        t->fewest_rounds = break_even(around, loop, t, round);
     t->scalar = find_facts(arena, &t->region.task, 1, 0);
     around->of[loop].turn = t;
     return true;
@@ -79,7 +97,7 @@ static bool mark_loops(tinct_arena *arena, const tinct_ir *ir, const generator *
     const updates *plan = count && known->loop ? plan_updates(arena, ir, known, false) : NULL;
     bool any = false;
     while (count)
-        any |= try_loop(arena, g, known, plan, loops[--count]);
+        any |= try_loop(arena, ir, g, known, plan, loops[--count]);
     return any;
 }
 

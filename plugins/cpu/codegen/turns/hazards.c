@@ -106,7 +106,7 @@ static bool add_hazards_of(const facts *known, const tinct_inst *inst, hazards *
 
 bool find_hazards(const outline *loop, const facts *known, const updates *around, hazards *found)
 {
-    for (tinct_ref at = 0; at < known->loop->end; at = next_live(known, at)) {
+    for (tinct_ref at = 0; at < loop->first_total; at = next_live(known, at)) {
         const tinct_inst *inst = &loop->task.body.items[at];
         if (changes_memory(known, inst) && !(around && around->of[at + loop->shift].deferred) &&
             !add_hazards_of(known, inst, found))
@@ -115,32 +115,53 @@ bool find_hazards(const outline *loop, const facts *known, const updates *around
     return true;
 }
 
+static bool is_bounds_test(const tinct_inst *body, tinct_ref condition)
+{
+    while (body[condition].op == TINCT_OP_AND)
+        condition = body[condition].args[1];
+    return body[condition].op == TINCT_OP_INSIDE;
+}
+
+/* Whether it does harm in a round that an earlier round's fault should have spared. */
+static bool is_for_good(const facts *known, tinct_ref at)
+{
+    const tinct_inst *inst = &known->function->body.items[at];
+    return changes_memory(known, inst) ||
+           (inst->op == TINCT_OP_FOR && known->of[at].masked && most_trips(known, inst) > STRIP);
+}
+
+/* Where bounds checks are off, an assertion may be all that keeps later rounds' loads in range. */
 bool can_retry(const facts *known)
 {
     const tinct_inst *body = known->function->body.items;
     const tinct_inst *last_check = body;
-    const tinct_inst *first_change = body + known->loop->end;
+    const tinct_inst *first_harm = body + known->loop->end;
+    bool has_loaded = false;
     for (tinct_ref at = 0; at < known->loop->end; at = next_live(known, at)) {
-        if (body[at].op == TINCT_OP_CHECK && !known->of[body[at].args[0]].range.low)
-            last_check = &body[at];
-        if (changes_memory(known, &body[at]) && &body[at] < first_change)
-            first_change = earliest_after(known, &body[at]);
+        const tinct_inst *inst = &body[at];
+        bool may_fail = inst->op == TINCT_OP_CHECK && !known->of[inst->args[0]].range.low;
+        if (may_fail && has_loaded && !is_bounds_test(body, inst->args[0]))
+            return false;
+        last_check = may_fail ? inst : last_check;
+        has_loaded |= inst->op == TINCT_OP_LOAD && known->of[at].last_offset == UINT32_MAX;
+        if (is_for_good(known, at) && inst < first_harm)
+            first_harm = earliest_after(known, inst);
     }
-    return last_check < first_change;
+    return last_check < first_harm;
 }
 
 static LLVMValueRef offset_at_start(lowering *l, const offset_sum *offset, const row *r)
 {
-    LLVMValueRef total = integer(l->i32, offset->constant);
+    LLVMValueRef sum = integer(l->i32, offset->constant);
     for (const sum_term *each = offset->terms; each < offset->terms + offset->count; each++) {
         const tinct_inst *inst = &l->body[each->value];
         LLVMValueRef low = inst->op == TINCT_OP_INDEX
                                ? convert(l, TINCT_I32, TINCT_I64, r->start)
                                : convert(l, TINCT_I32, inst->type, scalar_of(l, each->value));
-        total = LLVMBuildAdd(l->b, total,
-                             LLVMBuildMul(l->b, low, integer(l->i32, each->factor), ""), "");
+        sum =
+            LLVMBuildAdd(l->b, sum, LLVMBuildMul(l->b, low, integer(l->i32, each->factor), ""), "");
     }
-    return total;
+    return sum;
 }
 
 /* A cell that stands still meets one round, if any. One that moves along meets all or none. */
@@ -160,6 +181,14 @@ static danger lower_hazard(lowering *l, const hazard *h, const row *r, LLVMValue
                                    integer(l->i32, h->behind - 1 + h->ahead));
     *meets = LLVMBuildAnd(l->b, is_near, LLVMBuildIsNotNull(l->b, lead, ""), "");
     return (danger){number(l, 0), r->length};
+}
+
+bool may_always_meet(const hazards *found)
+{
+    for (uint32_t k = 0; k < found->count; k++)
+        if (!found->items[k].is_fixed)
+            return true;
+    return false;
 }
 
 danger lower_hazards(lowering *l, const hazards *found, const row *r)

@@ -68,13 +68,22 @@ static bool import(outliner *o, tinct_ref value)
     return true;
 }
 
+/* An index would be taken for the outline's own. Maths that the task has done before its loop must
+ * not be done again by another library. */
+static bool is_input(const outliner *o, tinct_ref at)
+{
+    tinct_op op = o->body[at].op;
+    return op == TINCT_OP_INDEX ||
+           (is_library_maths(op) && o->around->loop && o->around->of[at].level == LEVEL_TASK);
+}
+
 static bool import_for(outliner *o, tinct_ref at)
 {
     const tinct_inst *inst = &o->body[at];
     for (uint32_t k = 0; k < inst->arg_count; k++)
         if (inst->args[k] < o->opener && !import(o, inst->args[k]))
             return false;
-    return inst->op != TINCT_OP_INDEX || import(o, at);
+    return !is_input(o, at) || import(o, at);
 }
 
 /* `depth` counts the loops between the instruction and the region's opener. */
@@ -82,9 +91,9 @@ static bool can_leave_task(const outliner *o, const tinct_inst *inst, uint32_t d
 {
     bool is_loop = o->body[o->opener].op == TINCT_OP_FOR;
     switch (inst->op) {
-    case TINCT_OP_SET: return inst->args[0] > o->opener;
+    case TINCT_OP_SET: return inst->args[0] > o->opener || is_loop;
     case TINCT_OP_BREAK: return depth > 0;
-    case TINCT_OP_CONTINUE: return depth > 0 || is_loop;
+    case TINCT_OP_CONTINUE: return depth > 0 || (is_loop && !o->out->totals.count);
     case TINCT_OP_ATOMIC: return inst->order == TINCT_ORDER_RELAXED;
     case TINCT_OP_LOAD:
     case TINCT_OP_STORE: return !inst->order;
@@ -108,10 +117,10 @@ static uint32_t *find_depths(const outliner *o)
     return depths;
 }
 
-/* Reading a variable or an index of the task around becomes a cast that changes nothing. */
+/* Reading an input becomes a cast that changes nothing. */
 static void copy_inst(outliner *o, tinct_ref at, uint32_t depth)
 {
-    if (o->body[at].op == TINCT_OP_INDEX) {
+    if (is_input(o, at)) {
         emit(o, (tinct_inst){.op = TINCT_OP_CAST,
                              .type = o->body[at].type,
                              .args = (tinct_ref[]){name_of_input(o, at)},
@@ -120,14 +129,27 @@ static void copy_inst(outliner *o, tinct_ref at, uint32_t depth)
     }
     tinct_ref copy = emit(o, o->body[at]);
     tinct_inst *inst = &o->out->task.body.items[copy];
-    bool reads_input = inst->op == TINCT_OP_GET && inst->args[0] < o->opener;
     for (uint32_t k = 0; k < inst->arg_count; k++)
         inst->args[k] = inst->args[k] < o->opener ? name_of_input(o, inst->args[k])
                                                   : inst->args[k] - o->out->shift;
-    if (reads_input)
+    if (inst->op == TINCT_OP_GET && o->out->task.body.items[inst->args[0]].op != TINCT_OP_VAR)
         inst->op = TINCT_OP_CAST;
     else if (inst->op == TINCT_OP_CONTINUE && !depth)
         inst->op = TINCT_OP_RETURN;
+}
+
+/* In each round a total is a variable of its own, which starts from nothing. */
+static void open_totals(outliner *o)
+{
+    for (uint32_t k = 0; k < o->out->totals.count; k++) {
+        total each = o->out->totals.items[k];
+        tinct_type type = o->body[each.variable].type;
+        tinct_ref nothing = emit(o, (tinct_inst){.op = TINCT_OP_CONST,
+                                                 .type = type,
+                                                 .bits = update_identity(each.update, type)});
+        o->names[k] = emit(
+            o, (tinct_inst){.op = TINCT_OP_VAR, .type = type, .args = &nothing, .arg_count = 1});
+    }
 }
 
 /* The start is not taken as a constant, since a vector may begin at any round. */
@@ -140,8 +162,33 @@ static bool open_parallel(outliner *o)
     tinct_ref bounds[] = {emit_input(o, loop->args[0]), end};
     o->out->input_count++;
     emit(o, (tinct_inst){.op = TINCT_OP_PARALLEL, .args = bounds, .arg_count = 2});
+    open_totals(o);
     emit(o, (tinct_inst){.op = TINCT_OP_INDEX, .type = loop->type});
     return true;
+}
+
+static void close_totals(outliner *o)
+{
+    tinct_ref args[MAX_TOTALS][3];
+    for (uint32_t k = 0; k < o->out->totals.count; k++) {
+        tinct_type type = o->body[o->out->totals.items[k].variable].type;
+        args[k][0] = emit(o, (tinct_inst){.op = TINCT_OP_FRAME});
+        args[k][1] = emit_constant(o, TINCT_I64, 0);
+        args[k][2] = emit(
+            o,
+            (tinct_inst){.op = TINCT_OP_GET, .type = type, .args = &o->names[k], .arg_count = 1});
+    }
+    o->out->first_total = o->out->task.body.count;
+    for (uint32_t k = 0; k < o->out->totals.count; k++) {
+        total each = o->out->totals.items[k];
+        emit(o, (tinct_inst){.op = TINCT_OP_ATOMIC,
+                             .type = o->body[each.variable].type,
+                             .args = args[k],
+                             .arg_count = 3,
+                             .tag = UINT32_MAX - k,
+                             .update = each.update,
+                             .order = TINCT_ORDER_RELAXED});
+    }
 }
 
 bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, outline *out)
@@ -149,7 +196,8 @@ bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, o
     outliner o = {arena, around, around->function->body.items, opener, out, {0}};
     bool is_loop = o.body[opener].op == TINCT_OP_FOR;
     const uint32_t *depths = find_depths(&o);
-    *out = (outline){0};
+    for (; out->input_count < out->totals.count; out->input_count++)
+        out->inputs[out->input_count] = out->totals.items[out->input_count].variable;
     for (tinct_ref at = opener + 1; at < o.body[opener].end; at++)
         if (!can_leave_task(&o, &o.body[at], depths[at - opener]) || !import_for(&o, at))
             return false;
@@ -158,6 +206,7 @@ bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, o
     out->shift = opener + 1 - out->task.body.count;
     for (tinct_ref at = opener + 1; at < o.body[opener].end; at++)
         copy_inst(&o, at, depths[at - opener]);
+    close_totals(&o);
     if (is_loop)
         emit(&o, (tinct_inst){.op = TINCT_OP_END});
     tinct_ir_link(arena, &out->task);

@@ -5,8 +5,6 @@
  */
 #include "turns.h"
 
-enum { STRIP = 1 << 16, FEWEST_ROUNDS = 6 };
-
 typedef struct strip {
     const turn_plan *plan;
     lowering *vector, *scalar; /* which write into the same function */
@@ -29,10 +27,20 @@ static LLVMValueRef ahead(const strip *s, uint32_t count, LLVMValueRef limit)
     return limit ? combine(l, TINCT_OP_MIN, TINCT_I64, next, limit) : next;
 }
 
+static bool holds_loop(const tinct_function *task)
+{
+    for (tinct_ref at = 0; at < task->body.count; at++)
+        if (task->body.items[at].op == TINCT_OP_FOR)
+            return true;
+    return false;
+}
+
 static void run_body(const strip *s, lowering *l, const facts *known, LLVMValueRef mask)
 {
     l->indices[0] = LLVMBuildAdd(l->b, s->row.start, load_slot(l, s->position), "");
     lower_iteration(l, known, mask);
+    if (holds_loop(known->function))
+        leave_if_stopped(l);
 }
 
 static void run_whole_vectors(const strip *s, LLVMValueRef limit)
@@ -59,7 +67,7 @@ static void run_edge(const strip *s, LLVMValueRef limit)
         LLVMBuildBr(l->b, s->singly);
         return;
     }
-    leave_if(l, is_less(l, left, number(l, FEWEST_ROUNDS)), s->singly, false);
+    leave_if(l, is_less(l, left, number(l, SHORTEST_EDGE)), s->singly, false);
     l->is_quiet = true;
     run_body(s, l, s->plan->general, first_lanes(l, left));
     LLVMBuildStore(l->b, ahead(s, l->lanes, limit), s->position);
@@ -100,9 +108,11 @@ static void run_strip(strip *s)
     LLVMPositionBuilderAtEnd(l->b, done);
 }
 
-static void run_strips(strip *s, LLVMValueRef first, LLVMValueRef end)
+void run_rounds(const turn_plan *t, lowering *vector, lowering *scalar, LLVMValueRef first,
+                LLVMValueRef end)
 {
-    lowering *l = s->vector;
+    strip *s = &(strip){t, vector, scalar, .position = NULL};
+    lowering *l = vector;
     bool is_long = most_extent(s->plan->general, 0) > STRIP;
     LLVMValueRef start = new_variable(l, first);
     LLVMBasicBlockRef head = new_block(l, "strip");
@@ -119,20 +129,4 @@ static void run_strips(strip *s, LLVMValueRef first, LLVMValueRef end)
     leave_if_stopped(l);
     LLVMBuildBr(l->b, head);
     LLVMPositionBuilderAtEnd(l->b, done);
-}
-
-void run_turned_loop(lowering *l, tinct_ref at, LLVMValueRef lane)
-{
-    const turn_plan *t = l->known->of[at].turn;
-    const tinct_inst *loop = &l->body[at];
-    LLVMValueRef first = convert(l, TINCT_I64, loop->type, lane_of(l, loop->args[0], lane));
-    LLVMValueRef end = convert(l, TINCT_I64, loop->type, lane_of(l, loop->args[1], lane));
-    LLVMBasicBlockRef done = new_block(l, "turned");
-    leave_if(l, LLVMBuildICmp(l->b, LLVMIntSGE, first, end, ""), done, false);
-    const LLVMValueRef *inputs = inputs_of_lane(l, t, lane);
-    strip s = {t, .vector = begin_version(l, t, t->general, inputs)};
-    s.scalar = begin_version(l, t, t->scalar, inputs);
-    run_strips(&s, first, end);
-    flush_accumulators(s.vector);
-    enter_block(l, done);
 }

@@ -10,7 +10,24 @@
 
 #include "../codegen.h"
 
-enum { MAX_INPUTS = 64, MAX_HAZARDS = 12 };
+enum { MAX_INPUTS = 64, MAX_HAZARDS = 12, MAX_TOTALS = 16 };
+
+/* In rounds. */
+enum {
+    STRIP = 1 << 16,  /* between two looks for a cancellation */
+    SHORTEST_EDGE = 6 /* that is worth a masked vector */
+};
+
+/* A variable around a loop, into which the rounds may combine their values in any order. */
+typedef struct total {
+    tinct_ref variable;
+    tinct_op update;
+} total;
+
+typedef struct totals {
+    total items[MAX_TOTALS];
+    uint32_t count;
+} totals;
 
 /* A region as a task of its own, in which `arg k` stands for input k. A `for` is a parallel one. */
 typedef struct outline {
@@ -18,6 +35,10 @@ typedef struct outline {
     tinct_ref inputs[MAX_INPUTS]; /* values, variables and indices of the task around */
     uint32_t input_count;
     tinct_ref shift; /* added to a position in its body, gives that in the task around */
+
+    /* A round ends with an atomic for each of these, which must never reach memory. */
+    totals totals;
+    tinct_ref first_total; /* where those begin */
 } outline;
 
 /* A store, and another access that may meet it in a different round. */
@@ -42,11 +63,17 @@ struct turn_plan {
     const facts *general, *full; /* the second for whole vectors: the same, or the interior's */
     bool has_edges;              /* what is not such a vector may be a masked one */
     hazards hazards;
-    uint32_t fewest_rounds; /* or 0: it is turned only when some lane has so many */
-    double cost;            /* of the whole loop, in all the lanes around */
+    uint32_t
+        fewest_rounds; /* or 0: it is turned only if some lane has so many, and they do not meet */
+    double cost;       /* of the whole loop, in all the lanes around */
 };
 
-/* outline.c: false if the region leaves by a jump, sets a variable around it, or needs an order. */
+/* totals.c: false if the loop sets any other variable around it. */
+bool find_totals(tinct_arena *arena, tinct_math math, const tinct_inst *body, tinct_ref loop,
+                 totals *found);
+
+/* outline.c: false if the region leaves by a jump, needs an order, or sets a variable around it
+ * that is not among `out->totals`. */
 bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, outline *out);
 
 /* hazards.c */
@@ -54,7 +81,7 @@ bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, o
 /* False if rounds depend on each other, or a test at run time could not show that they do not. */
 bool find_hazards(const outline *loop, const facts *known, const updates *around, hazards *found);
 
-/* Whether a vector that fails a check has done nothing yet, and so can be run again. */
+/* Whether a vector that fails a check has done no harm yet, and so can be run again. */
 bool can_retry(const facts *known);
 
 /* Positions in a row, as i64: the rounds from `begin` to `end` must run one by one. */
@@ -62,18 +89,11 @@ typedef struct danger {
     LLVMValueRef begin, end;
 } danger;
 
+bool may_always_meet(const hazards *found);
 danger lower_hazards(lowering *l, const hazards *found, const row *r);
 
-/* parts.c */
-
-/* The inputs of a turned region, for one lane. */
-LLVMValueRef *inputs_of_lane(lowering *l, const turn_plan *t, LLVMValueRef lane);
-
-/* Starts the lowering of one version of the region. */
-lowering *begin_version(const lowering *around, const turn_plan *t, const facts *known,
-                        const LLVMValueRef *inputs);
-
-/* strips.c */
-void run_turned_loop(lowering *l, tinct_ref at, LLVMValueRef lane);
+/* strips.c: runs the rounds from `first` to `end`, which are i64, and of which there is one. */
+void run_rounds(const turn_plan *t, lowering *vector, lowering *scalar, LLVMValueRef first,
+                LLVMValueRef end);
 
 #endif

@@ -166,8 +166,8 @@ LLVMValueRef accumulated(lowering *l, uint32_t accumulator);
 /* Applies such a total to memory. */
 void flush_accumulator(lowering *l, uint32_t accumulator, LLVMValueRef total);
 
-/* Applies them all. */
-void flush_accumulators(lowering *l);
+/* Applies them all, from `first` on. */
+void flush_accumulators(lowering *l, uint32_t first);
 
 /* Arithmetic on scalars or vectors: arithmetic.c, convert.c */
 
@@ -223,6 +223,13 @@ LLVMValueRef with_tag(const lowering *l, LLVMValueRef access, uint64_t tag);
 LLVMValueRef scalar_of(lowering *l, tinct_ref value);
 LLVMValueRef vector_of(lowering *l, tinct_ref value);
 
+LLVMValueRef any_lane(const lowering *l, LLVMValueRef mask);
+LLVMValueRef first_lane(const lowering *l, LLVMValueRef mask);
+LLVMValueRef count_lanes(const lowering *l); /* the active ones, as an i64 */
+
+/* The mask of a vector that has `count` iterations left. */
+LLVMValueRef first_lanes(const lowering *l, LLVMValueRef count);
+
 /* One lane of a value or a variable, by its number as an i64. */
 LLVMValueRef lane_of(lowering *l, tinct_ref value, LLVMValueRef lane);
 
@@ -233,7 +240,6 @@ typedef struct lane_loop {
     LLVMBasicBlockRef head, done;
 } lane_loop;
 
-LLVMValueRef count_lanes(const lowering *l, LLVMValueRef mask); /* as an i64 */
 lane_loop begin_lanes(lowering *l);
 void end_lanes(lowering *l, const lane_loop *loop);
 
