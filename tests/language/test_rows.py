@@ -107,6 +107,24 @@ def test_a_serial_sum_of_floats_keeps_its_order(tinct, rng):
     tinct.check(source, "run", given={"a": a}, expect={"out": np.cumsum(a)[-1]})
 
 
+def test_fast_math_frees_the_order_of_such_a_sum(tinct, rng):
+    source = """
+        ti.init(fast_math=True)
+        a, out = ti.field(ti.f32, shape=999), ti.field(ti.f32, shape=())
+        @ti.kernel
+        def run():
+            total = 5.0
+            ti.loop_config(serialize=True)
+            for j in range(999):
+                total -= a[j]
+            out[None] = total
+    """
+    a = rng.integers(0, 99, 999).astype(np.float32)
+    tinct.check(source, "run", given={"a": a}, expect={"out": 5 - a.sum()})
+    if tinct.backend == "cpu":
+        assert tinct.report(source) == ["module.py:8: loop with 16 lanes along its rounds"]
+
+
 def test_a_product_whose_inner_loop_runs_along_rows(tinct, rng, n):
     a, b = rng.integers(-9, 9, (2, n, n), dtype=np.int32)
     tinct.check(PRODUCT, "run", given={"a": a, "b": b}, expect={"c": a @ b}, N=n)

@@ -166,10 +166,12 @@ void store_lanes(lowering *l, address where, LLVMValueRef vector);
 bool is_table(lowering *l, tinct_ref at); /* for an access whose address varies */
 LLVMValueRef look_up(lowering *l, tinct_ref at);
 
-/* tiles.c */
+/* streams.c */
 bool can_stream(const lowering *l, const address *where);
 LLVMValueRef load_streaming(lowering *l, address where);
 void store_streaming(lowering *l, address where, LLVMValueRef vector);
+
+/* neighbours.c */
 bool can_load_neighbours(const lowering *l, tinct_ref at);
 
 /* Sets the values of all the loads in the group. */

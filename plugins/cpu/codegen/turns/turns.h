@@ -63,9 +63,10 @@ struct turn_plan {
     const facts *general, *full; /* the second for whole vectors: the same, or the interior's */
     bool has_edges;              /* what is not such a vector may be a masked one */
     hazards hazards;
-    uint32_t
-        fewest_rounds; /* or 0: it is turned only if some lane has so many, and they do not meet */
-    double cost;       /* of the whole loop, in all the lanes around */
+    double cost; /* of the whole loop, in all the lanes around */
+
+    /* Unless this is 0, it is turned only when some lane has so many, and they do not meet. */
+    uint32_t fewest_rounds;
 };
 
 /* totals.c: false if the loop sets any other variable around it. */
@@ -92,7 +93,7 @@ typedef struct danger {
 bool may_always_meet(const hazards *found);
 danger lower_hazards(lowering *l, const hazards *found, const row *r);
 
-/* strips.c: runs the rounds from `first` to `end`, which are i64, and of which there is one. */
+/* strips.c: runs the rounds from `first` to `end`, which are i64. There must be some. */
 void run_rounds(const turn_plan *t, lowering *vector, lowering *scalar, LLVMValueRef first,
                 LLVMValueRef end);
 
