@@ -57,6 +57,7 @@ struct compiler {
     table accessors;       /* of indirect fields */
     TINCT_LIST(layout_tree *) trees;
     TINCT_LIST(field *) real_fields; /* all that hold floats, and so may get shadows */
+    uint32_t checked_fields;         /* how many of the first have all that they asked for */
     layout_tree *open_tree;          /* what ti.root adds to */
     position launched_at;            /* the call at the top level that the core is serving */
     uintptr_t stack_base;            /* of the outermost call into the compiler; 0 outside one */

@@ -92,20 +92,30 @@ void add_shadows(evaluator *ev, field *made, uint32_t wanted)
     TINCT_PUSH(ev->arena, ev->compiler->real_fields, made);
 }
 
+/* Gives whether all of the field is placed, so that it need not be checked again. */
+static bool check_shadows(evaluator *ev, const field *of)
+{
+    bool is_placed = true;
+    for (uint32_t leaf = 0; of->wanted_shadows && leaf < of->info.type->leaf_count; leaf++) {
+        is_placed &= of->placements[leaf].node != NULL;
+        for (shadow_kind which = 0; which < SHADOW_COUNT; which++)
+            if (of->wanted_shadows >> which & 1 && of->placements[leaf].node &&
+                !of->shadows[which]->placements[leaf].node)
+                fail_with(ev, ERROR_RUNTIME,
+                          "%s has needs_%s=True, but its %s is not placed; place it beside the "
+                          "field, or call ti.root.lazy_%s()",
+                          field_name(of), shadow_name(which), shadow_name(which),
+                          shadow_name(which));
+    }
+    return is_placed;
+}
+
 void require_shadows(evaluator *ev)
 {
-    for (uint32_t k = 0; k < ev->compiler->real_fields.count; k++) {
-        const field *of = ev->compiler->real_fields.items[k];
-        for (uint32_t leaf = 0; of->wanted_shadows && leaf < of->info.type->leaf_count; leaf++)
-            for (shadow_kind which = 0; which < SHADOW_COUNT; which++)
-                if (of->wanted_shadows >> which & 1 && of->placements[leaf].node &&
-                    !of->shadows[which]->placements[leaf].node)
-                    fail_with(ev, ERROR_RUNTIME,
-                              "%s has needs_%s=True, but its %s is not placed; place it beside the "
-                              "field, or call ti.root.lazy_%s()",
-                              field_name(of), shadow_name(which), shadow_name(which),
-                              shadow_name(which));
-    }
+    compiler *self = ev->compiler;
+    for (uint32_t k = self->checked_fields; k < self->real_fields.count; k++)
+        if (check_shadows(ev, self->real_fields.items[k]) && k == self->checked_fields)
+            self->checked_fields++;
 }
 
 field *placed_shadow(evaluator *ev, const field *of, shadow_kind which, uint32_t leaf)
