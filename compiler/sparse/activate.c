@@ -26,7 +26,8 @@ static value describe_pool(evaluator *ev, const layout_node *of, uint32_t k)
     return pool;
 }
 
-value describe_level(evaluator *ev, const layout_node *of)
+/* What `level` is in allocator.py. */
+static value describe_level(evaluator *ev, const layout_node *of)
 {
     value level = new_record(ev);
     value pools = make_group(ev, VALUE_LIST, NULL, 0);

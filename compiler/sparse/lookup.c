@@ -136,7 +136,7 @@ spot find_spot(evaluator *ev, const layout_node *of, point at)
     return found;
 }
 
-value block_start(evaluator *ev, const layout_node *holder, value block)
+static value block_start(evaluator *ev, const layout_node *holder, value block)
 {
     value start = emit_integer(ev, TINCT_I64, 0);
     return holder ? add_scaled(ev, start, block, holder->tree->granule) : start;

@@ -116,8 +116,6 @@ value index_from(evaluator *ev, const layout_node *of, point at);
 value whole_coordinate(evaluator *ev, coordinate c);
 
 spot find_spot(evaluator *ev, const layout_node *of, point at);
-value block_start(evaluator *ev, const layout_node *holder, value block);
-
 value place_in(evaluator *ev, const spot *cell, value block);
 
 /* A holder's home, where it keeps its length and slots; and the number of a cell's block. */
@@ -136,8 +134,7 @@ value flag_of(evaluator *ev, const spot *cell, value block);
 value new_record(evaluator *ev);
 void set_number(evaluator *ev, value record, const char *name, int64_t number);
 
-/* What `level` is in allocator.py. */
-value describe_level(evaluator *ev, const layout_node *of);
+/* Calls a function of allocator.py with the node's `level`, and then the rest. */
 value call_allocator(evaluator *ev, const char *name, const layout_node *of, const value *rest,
                      uint32_t count);
 
