@@ -52,7 +52,9 @@ static void find_demands(deferrer *d)
     for (tinct_ref at = d->r.old_count; at-- > 0;) {
         const tinct_inst *inst = &d->r.old[at];
         use *own = &d->uses[at];
-        if (!live[at])
+        if (!live[at] && inst->op == TINCT_OP_SELECT)
+            own->demand = DEMAND_IF_CHOSEN; /* and it never is */
+        if (!live[at] && !own->demand)
             continue;
         bool passive =
             effect_of(inst) == TINCT_EFFECT_PURE || is_plain_load(inst) || is_relaxed_check(inst);

@@ -189,6 +189,18 @@ def test_a_side_that_is_chosen_or_writes_still_faults(tinct, call, edge, line):
     assert f"module.py:{line}: index (-1) is out of range" in message
 
 
+def test_a_select_that_is_never_used_does_not_fault(tinct):
+    source = """
+        x = ti.field(ti.i32, 5)
+        @ti.kernel
+        def run():
+            for i in x:
+                unused = ti.select(i > 0, x[i - 1], 0)
+                x[i] = 7
+    """
+    tinct.check(source, "run", expect={"x": [7] * 5})
+
+
 def test_components_that_are_not_chosen(tinct, rng):
     v, k = rng.integers(1, 9, (67, 20), np.int32), rng.integers(-10, 30, 67, np.int32)
     chosen = np.where((k >= 0) & (k < 20), v[np.arange(67), k % 20], 0)
