@@ -310,7 +310,10 @@ static void write_chase(author *a, int indent, bool in_loop)
     SAY(w, "%s = out0[%s]", old, w->own);
     declare(w, (variable){old, TINCT_I32, true});
     begin_line(w, indent);
-    SAY(w, "if (%s + %s) %% %d == 0:", old, w->flat, 2 + below(w, 14));
+    bool is_guard = one_in(w, 3);
+    SAY(w, "if (%s + %s) %% %d%s", old, w->flat, 2 + below(w, 14),
+        is_guard ? ": continue" : " == 0:");
+    indent -= is_guard;
     begin_line(w, indent + 1);
     SAY(w, "out0[%s] = %s + table0[table0[table0[table0[", w->own, old);
     write_index(w, TABLE_SIZE, 1);

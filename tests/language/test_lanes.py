@@ -299,14 +299,15 @@ def test_dividing_by_an_argument_next_to_its_multiples(tinct, rng, divisor):
 
 
 @pytest.mark.parametrize("period", [1, 3, 50])
-def test_a_branch_of_gathers_that_few_lanes_or_many_take(tinct, rng, period):
+@pytest.mark.parametrize("opening", ["if i % {} == 0:", "if i % {}: continue\n                if ti.static(True):"])
+def test_a_branch_of_gathers_that_few_lanes_or_many_take(tinct, rng, period, opening):
     source = f"""
         links, marks, out = ti.field(ti.i32, (300, 6)), ti.field(ti.i32, 300), ti.field(ti.i32, 300)
         visits = ti.field(ti.i32, ())
         @ti.kernel
         def run():
             for i in out:
-                if i % {period} == 0:
+                {opening.format(period)}
                     total = 0
                     for k in range(6):
                         total += marks[links[i, k]]
@@ -317,7 +318,7 @@ def test_a_branch_of_gathers_that_few_lanes_or_many_take(tinct, rng, period):
     out = marks[links].sum(1) * (np.arange(300) % period == 0)
     tinct.check(source, "run", given={"links": links, "marks": marks}, expect={"out": out, "visits": out.sum()})
     if period > 1 and tinct.backend == "cpu":
-        assert any(line.startswith("module.py:7: scalar code for when") for line in tinct.report(source))
+        assert any("scalar code for when" in line for line in tinct.report(source))
 
 
 def test_a_rare_branch_of_gathers_that_updates_a_cell_which_its_loop_reads(tinct, rng):

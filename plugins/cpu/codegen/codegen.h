@@ -62,6 +62,13 @@ bool has_tail(const facts *known);
 /* The interior's facts, or NULL if a second copy of the loop's body would not pay. */
 const facts *choose_interior(tinct_arena *arena, const facts *everywhere);
 
+/* Where the region after `opener` ends. After the `end` of a guard, it is the rest of the task. */
+static inline tinct_ref end_of(const facts *known, tinct_ref opener)
+{
+    const tinct_inst *inst = &known->function->body.items[opener];
+    return inst->op == TINCT_OP_END ? known->loop->end : inst->end;
+}
+
 /* cost.c */
 double estimate_body(const facts *known);
 uint32_t estimate_cost(const facts *known);                   /* of a whole step, and bounded */

@@ -102,7 +102,7 @@ static double region_cost(const facts *known, const updates *plan, cost_function
 
 double estimate_region(const facts *known, tinct_ref opener)
 {
-    return region_cost(known, NULL, full_cost, opener + 1, known->function->body.items[opener].end);
+    return region_cost(known, NULL, full_cost, opener + 1, end_of(known, opener));
 }
 
 double estimate_body(const facts *known)

@@ -94,6 +94,8 @@ static void lower_masked_if(lowering *l, tinct_ref at, tinct_ref middle, tinct_r
     set_mask(l, leaks ? LLVMBuildOr(l->b, taken, others, "") : outer);
     if (leaks)
         go_on_if_any(l, l->idle);
+    if (fact_of(l, end)->turn)
+        l->target->turn(l, end);
 }
 
 static void lower_if(lowering *l, tinct_ref at)

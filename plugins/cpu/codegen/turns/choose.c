@@ -103,7 +103,7 @@ static bool mark_loops(tinct_arena *arena, const tinct_ir *ir, const generator *
 
 static bool holds_turn(const facts *known, tinct_ref opener)
 {
-    for (tinct_ref at = opener; at < known->function->body.items[opener].end; at++)
+    for (tinct_ref at = opener; at < end_of(known, opener); at++)
         if (known->of[at].turn)
             return true;
     return false;
@@ -125,16 +125,27 @@ static bool try_branch(tinct_arena *arena, const facts *around, tinct_ref branch
     return t->most_lanes > 1;
 }
 
+static bool is_tried(const facts *known, tinct_ref opener, uint32_t *count)
+{
+    return end_of(known, opener) - opener <= LONGEST_BODY && ++*count <= MAX_TRIED;
+}
+
 static void mark_branches(tinct_arena *arena, const facts *known)
 {
     const tinct_inst *body = known->function->body.items;
-    uint32_t tried = 0;
-    for (tinct_ref at = 0; at < known->function->body.count && tried < MAX_TRIED;
-         at = next_live(known, at)) {
-        if (body[at].op != TINCT_OP_IF || !known->of[at].masked || body[at].end - at > LONGEST_BODY)
+    tinct_ref statement_end = 0; /* of the outermost one in the parallel loop */
+    uint32_t count = 0;
+    for (tinct_ref at = 0; at < known->function->body.count; at = next_live(known, at)) {
+        bool is_outermost = at > statement_end && body[at].op != TINCT_OP_PARALLEL;
+        if (is_outermost && tinct_ops[body[at].op].effect == TINCT_EFFECT_OPENS)
+            statement_end = tinct_ir_region_end(body, at);
+        if (body[at].op != TINCT_OP_IF || !known->of[at].masked)
             continue;
-        tried++;
-        if (try_branch(arena, known, at))
+        bool is_guard = is_outermost && known->of[at].leaks;
+        if (is_guard && is_tried(known, statement_end, &count) &&
+            try_branch(arena, known, statement_end))
+            return;
+        if (is_tried(known, at, &count) && try_branch(arena, known, at))
             at = body[at].end - 1;
     }
 }

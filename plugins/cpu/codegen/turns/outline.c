@@ -5,7 +5,7 @@ typedef struct outliner {
     tinct_arena *arena;
     const facts *around;
     const tinct_inst *body;
-    tinct_ref opener;
+    tinct_ref opener, end;
     outline *out;
     tinct_ref names[MAX_INPUTS]; /* of the inputs, in the outline */
 } outliner;
@@ -99,7 +99,7 @@ static bool can_leave_task(const outliner *o, const tinct_inst *inst, uint32_t d
     case TINCT_OP_STORE: return !inst->order;
     case TINCT_OP_CHECK: return true;
     case TINCT_OP_LOOP: return !is_loop; /* it might not end in a round that comes after a fault */
-    case TINCT_OP_RETURN: return false;
+    case TINCT_OP_RETURN: return o->body[o->opener].op == TINCT_OP_END;
     default: return tinct_ops[inst->op].effect != TINCT_EFFECT_WRITES;
     }
 }
@@ -107,7 +107,7 @@ static bool can_leave_task(const outliner *o, const tinct_inst *inst, uint32_t d
 /* For each instruction of the region, how many loops within that enclose it. */
 static uint32_t *find_depths(const outliner *o)
 {
-    tinct_ref end = o->body[o->opener].end;
+    tinct_ref end = o->end;
     uint32_t *depths = TINCT_NEW(o->arena, uint32_t, end - o->opener);
     for (tinct_ref at = o->opener + 1; at < end; at++) {
         bool is_loop = o->body[at].op == TINCT_OP_FOR || o->body[at].op == TINCT_OP_LOOP;
@@ -193,18 +193,19 @@ static void close_totals(outliner *o)
 
 bool outline_region(tinct_arena *arena, const facts *around, tinct_ref opener, outline *out)
 {
-    outliner o = {arena, around, around->function->body.items, opener, out, {0}};
+    outliner o = {arena, around, around->function->body.items, opener, end_of(around, opener),
+                  out,   {0}};
     bool is_loop = o.body[opener].op == TINCT_OP_FOR;
     const uint32_t *depths = find_depths(&o);
     for (; out->input_count < out->totals.count; out->input_count++)
         out->inputs[out->input_count] = out->totals.items[out->input_count].variable;
-    for (tinct_ref at = opener + 1; at < o.body[opener].end; at++)
+    for (tinct_ref at = opener + 1; at < o.end; at++)
         if (!can_leave_task(&o, &o.body[at], depths[at - opener]) || !import_for(&o, at))
             return false;
     if (is_loop && !open_parallel(&o))
         return false;
     out->shift = opener + 1 - out->task.body.count;
-    for (tinct_ref at = opener + 1; at < o.body[opener].end; at++)
+    for (tinct_ref at = opener + 1; at < o.end; at++)
         copy_inst(&o, at, depths[at - opener]);
     close_totals(&o);
     if (is_loop)

@@ -109,7 +109,7 @@ static void run_loop_for_lane(lowering *l, tinct_ref at, LLVMValueRef lane,
  * Which cells are kept differs between a row's edges and its interior. */
 static bool stores_kept_cell(const lowering *l, tinct_ref branch)
 {
-    for (tinct_ref at = branch; at < l->body[branch].end; at++)
+    for (tinct_ref at = branch; at < end_of(l->known, branch); at++)
         if (l->known->of[at].kept && l->known->of[at].kept < branch)
             return true;
     return false;
@@ -119,7 +119,7 @@ static void run_if_few(lowering *l, tinct_ref branch)
 {
     const turn_plan *t = l->known->of[branch].turn;
     uint32_t most = t->most_lanes;
-    note(l, &l->body[branch],
+    note(l, &l->body[branch + (l->body[branch].op == TINCT_OP_END)],
          tinct_format(l->arena, "scalar code for when up to %u lanes take it", most));
     LLVMBasicBlockRef many = new_block(l, "many");
     leave_if(l, combine(l, TINCT_OP_LT, TINCT_I64, number(l, most), count_lanes(l)), many, false);

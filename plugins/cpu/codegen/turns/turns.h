@@ -3,7 +3,8 @@
  * scatter. If its rounds are independent, it is turned: each lane runs it alone, with consecutive
  * rounds in the lanes of a vector. Loops in serial code are vectorised in the same way.
  *
- * A branch that gathers and scatters is turned into scalar code, for when few lanes take it.
+ * A branch that gathers and scatters is turned into scalar code, for when few lanes take it. So is
+ * the rest of an iteration after a guard, which is an `if` by which some lanes leave.
  */
 #ifndef TINCT_CPU_TURNS_H
 #define TINCT_CPU_TURNS_H

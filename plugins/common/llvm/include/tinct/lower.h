@@ -42,7 +42,8 @@ typedef struct lower_target {
                            LLVMValueRef operand);
 
     /* For a region whose fact has a `turn`. It lowers a `for` whole. In the first side of a masked
-     * `if` it comes first, and may stand in for the rest by going on at `idle`. */
+     * `if`, or after its `end`, it comes first, and may stand in for the rest by going on at
+     * `idle`. */
     void (*turn)(lowering *l, tinct_ref at);
 
     /* Optional: an i1, whether other threads run this task too. If not, atomics can be plain. */
