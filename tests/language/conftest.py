@@ -58,6 +58,12 @@ class Runner:
         command = [self.program, "compile", "--backend=cpu", "--target=x86-64-v4", "--emit=report", "module.py"]
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True).stdout.splitlines()
 
+    def check_report(self, source, starts):
+        report = self.report(source)
+        assert len(report) == len(starts), report
+        for line, start in zip(report, starts, strict=True):
+            assert line.startswith(f"module.py:{start}"), report
+
     def fields(self, source, *calls, given=None, wanted=(), **constants):
         """The wanted fields by name, after loading the given ones and making the calls."""
         options = []

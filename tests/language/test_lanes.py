@@ -148,10 +148,7 @@ def test_lanes_keep_what_they_had_when_they_left_a_loop(tinct, n):
     ids=["stencil", "convolution", "row walk", "nested", "scatter"],
 )
 def test_the_report_shows_no_gather_check_or_atomic_left(tinct, source, lines):
-    report = tinct.report(source)
-    assert len(report) == len(lines), report
-    for found, wanted in zip(report, lines, strict=True):
-        assert found.startswith(f"module.py:{wanted}")
+    tinct.check_report(source, lines)
 
 
 def test_the_report_names_the_call_of_a_real_function_and_not_its_checks(tinct):

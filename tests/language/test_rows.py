@@ -219,10 +219,7 @@ def test_a_serial_loop_faults_in_its_first_bad_round(tinct):
     ids=["product", "shortest paths", "centred", "brightness", "hashes", "both ways"],
 )
 def test_the_report_shows_no_gather_or_scatter_in_each_round(tinct, source, lines):
-    report = tinct.report(source)
-    assert len(report) == len(lines), report
-    for found, wanted in zip(report, lines, strict=True):
-        assert found.startswith(f"module.py:{wanted}")
+    tinct.check_report(source, lines)
 
 
 def test_a_fault_spares_a_later_rounds_endless_loop(tinct):
