@@ -261,6 +261,35 @@ def test_neighbours_in_a_layout_of_blocks(tinct, rng, block):
     tinct.check(source, "run", given={"a": a}, expect={"out": out})
 
 
+def test_a_long_task_keeps_its_variables_apart(tinct, rng):
+    source = """
+        a, out = ti.field(ti.i32, 67), ti.field(ti.i32, 67)
+        @ti.kernel
+        def run():
+            for i in a:
+                total, early = 0, 1
+                if a[i] % 2:
+                    early = a[66 - i]
+                for s in ti.static(range(250)):
+                    step = s
+                    for k in range(a[i] % 4):
+                        if (total + k) % 3:
+                            step += a[k]
+                        total += early
+                    total = total // 2 + step
+                out[i] = total + early
+    """
+    a = rng.integers(0, 99, 67, dtype=np.int32)
+    total, early = np.zeros(67, np.int32), np.where(a % 2, a[::-1], 1)
+    for s in range(250):
+        step = np.full(67, s)
+        for k in range(3):
+            step += a[k] * (k < a % 4) * ((total + k) % 3 != 0)
+            total = total + early * (k < a % 4)
+        total = total // 2 + step
+    tinct.check(source, "run", given={"a": a}, expect={"out": total + early})
+
+
 def test_a_task_too_long_to_optimise_with_a_constant_for_each_statement(tinct, rng):
     source = """
         a, out = ti.field(ti.f64, shape=37), ti.field(ti.f64, shape=37)

@@ -1,5 +1,5 @@
 add_library(tinct_analysis STATIC
-    exits.c facts.c groups.c interior.c neighbours.c ranges.c rounds.c shapes.c sums.c updates.c)
+    exits.c facts.c groups.c interior.c lifetimes.c neighbours.c ranges.c rounds.c shapes.c sums.c updates.c)
 add_library(Tinct::analysis ALIAS tinct_analysis)
 set_target_properties(tinct_analysis PROPERTIES EXPORT_NAME analysis)
 target_include_directories(tinct_analysis PUBLIC

@@ -6,7 +6,13 @@
  */
 #include "analysis.h"
 
-enum { SHORTEST_STREAM = 8, MAX_FOUND = 12, MAX_TRIED = 64, MAX_EXPRESSION_DEPTH = 10 };
+enum {
+    SHORTEST_STREAM = 8,
+    MAX_FOUND = 12,
+    MAX_TRIED = 64,
+    MAX_LOOPS = 48,
+    MAX_EXPRESSION_DEPTH = 10
+};
 
 static const int64_t IRREGULAR = INT64_MIN;
 
@@ -223,9 +229,11 @@ static void study_loop(facts *known, tinct_ref loop)
     }
 }
 
+/* Tiles are much code, so of very many loops only the first get them. */
 void study_rounds(facts *known)
 {
+    uint32_t count = 0;
     for (tinct_ref at = 0; at < known->function->body.count; at = next_live(known, at))
-        if (known->function->body.items[at].op == TINCT_OP_FOR)
+        if (known->function->body.items[at].op == TINCT_OP_FOR && count++ < MAX_LOOPS)
             study_loop(known, at);
 }

@@ -2,8 +2,8 @@ add_library(tinct_llvm STATIC
     unit.c
     lower/address.c lower/arithmetic.c lower/atomics.c lower/batches.c lower/build.c lower/control.c
     lower/convert.c lower/divide.c lower/foreign.c lower/functions.c lower/lanes.c lower/memory.c
-    lower/neighbours.c lower/reports.c lower/runs.c lower/streams.c lower/tables.c lower/tasks.c
-    lower/tiles.c)
+    lower/neighbours.c lower/reports.c lower/runs.c lower/slots.c lower/streams.c lower/tables.c
+    lower/tasks.c lower/tiles.c)
 add_library(Tinct::llvm ALIAS tinct_llvm)
 set_target_properties(tinct_llvm PROPERTIES EXPORT_NAME llvm)
 target_include_directories(tinct_llvm PUBLIC

@@ -28,8 +28,10 @@ static double inst_cost(const facts *known, tinct_ref at)
         return 0;
     if (f->streams && inst->op == TINCT_OP_STORE)
         return known->lanes;
+    if (f->kept == at && at)
+        return 2 * registers;
     if (tinct_op_is_access(inst->op))
-        return f->streams || f->kept == at ? known->lanes / 2.0 : access_cost(known, inst);
+        return f->streams ? known->lanes / 2.0 : access_cost(known, inst);
     if (inst->op == TINCT_OP_CALL || inst->op == TINCT_OP_PRINT)
         return 200.0 * known->lanes;
     if (inst->op == TINCT_OP_CHECK)

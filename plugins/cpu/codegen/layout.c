@@ -84,33 +84,10 @@ static void note_access(demand *found, const facts *known, const tinct_inst *acc
                      is_row_access(known, access, TINCT_OP_STORE) && reads_behind(known, access);
 }
 
-/* Where each value is last needed. One that a loop uses lives to that loop's end. */
-static tinct_ref *find_last_uses(tinct_arena *arena, const tinct_function *task)
-{
-    const tinct_inst *body = task->body.items;
-    tinct_ref *last = TINCT_NEW(arena, tinct_ref, task->body.count);
-    tinct_ref loops[TINCT_IR_MAX_NESTING];
-    uint32_t depth = 0;
-    for (tinct_ref at = 0; at < task->body.count; at++) {
-        last[at] = at;
-        depth -= depth && body[loops[depth - 1]].end == at;
-        for (uint32_t k = 0; k < body[at].arg_count; k++) {
-            tinct_ref value = body[at].args[k];
-            tinct_ref until = at;
-            for (uint32_t d = depth; d > 0 && loops[d - 1] > value; d--)
-                until = body[loops[d - 1]].end;
-            last[value] = until > last[value] ? until : last[value];
-        }
-        if (body[at].op == TINCT_OP_LOOP || body[at].op == TINCT_OP_FOR)
-            loops[depth++] = at;
-    }
-    return last;
-}
-
 static demand measure_demand(tinct_arena *arena, const facts *known)
 {
     const tinct_function *task = known->function;
-    const tinct_ref *last = find_last_uses(arena, task);
+    const tinct_ref *last = find_lifetimes(arena, task);
     uint32_t *ending = TINCT_NEW(arena, uint32_t, task->body.count);
     demand found = {0};
     uint32_t live = 0;

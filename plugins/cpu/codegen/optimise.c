@@ -12,9 +12,9 @@ static const char PASSES[] = TO_REGISTERS "," SIMPLIFY;
 static const char SERIAL_PASSES[] =
     TO_REGISTERS ",loop(indvars)," SIMPLIFY ",loop-vectorize," SIMPLIFY;
 
-/* In a task with more accesses and branches than this, other ops counting a sixteenth, LLVM's
- * optimising passes take more than linear time. */
-enum { HUGE_TASK = 3000 };
+/* In a task with more accesses and branches than this, a loop counting as several and other ops as
+ * a sixteenth, LLVM's optimising passes take more than linear time. */
+enum { HUGE_TASK = 3000, LOOP_WEIGHT = 16 };
 static const char HUGE_PASSES[] = "sroa,early-cse,dce";
 
 /* A large frame must not step over a guard page. And LLVM must not trade libm's functions for
@@ -38,8 +38,8 @@ bool is_huge(const tinct_ir *ir)
         uint32_t own = task->body.count / 16;
         for (tinct_ref at = 0; at < task->body.count; at++) {
             tinct_op op = task->body.items[at].op;
-            own += tinct_op_is_access(op) || op == TINCT_OP_CHECK ||
-                   tinct_ops[op].effect == TINCT_EFFECT_OPENS;
+            own += tinct_op_is_access(op) || op == TINCT_OP_CHECK || op == TINCT_OP_IF;
+            own += op == TINCT_OP_FOR || op == TINCT_OP_LOOP ? LOOP_WEIGHT : 0;
         }
         if (own > HUGE_TASK)
             return true;

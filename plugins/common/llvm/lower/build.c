@@ -139,23 +139,6 @@ LLVMValueRef with_tag(const lowering *l, LLVMValueRef access, uint64_t tag)
     return access;
 }
 
-LLVMValueRef new_slot(const lowering *l, LLVMTypeRef type)
-{
-    return LLVMBuildAlloca(l->unit->entry_builder, type, "");
-}
-
-LLVMValueRef new_variable(const lowering *l, LLVMValueRef first)
-{
-    LLVMValueRef slot = new_slot(l, LLVMTypeOf(first));
-    LLVMBuildStore(l->b, first, slot);
-    return slot;
-}
-
-LLVMValueRef load_slot(const lowering *l, LLVMValueRef slot)
-{
-    return LLVMBuildLoad2(l->b, LLVMGetAllocatedType(slot), slot, "");
-}
-
 LLVMValueRef pointer_add(const lowering *l, LLVMValueRef pointer, LLVMValueRef offset)
 {
     return LLVMBuildGEP2(l->b, l->i8, pointer, &offset, 1, "");

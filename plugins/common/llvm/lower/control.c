@@ -182,7 +182,7 @@ static void lower_rounds(lowering *l, tinct_ref at, LLVMValueRef counter)
     const fact *f = fact_of(l, at);
     LLVMValueRef outer = l->mask;
     LLVMValueRef outer_round = l->round;
-    LLVMValueRef rounds = new_variable(l, integer(l->i32, 0));
+    LLVMValueRef rounds = variable_for(l, at, integer(l->i32, 0));
     LLVMBasicBlockRef strip = new_block(l, "strip");
     LLVMBasicBlockRef head = new_block(l, "loop");
     polling poll = choose_polling(l, at);
@@ -194,7 +194,7 @@ static void lower_rounds(lowering *l, tinct_ref at, LLVMValueRef counter)
     if (f->masked || f->leaks)
         reload_mask(l);
     if (f->masked)
-        l->loop->continued = new_variable(l, no_lanes(l));
+        l->loop->continued = variable_for(l, at, no_lanes(l));
     if (counter)
         l->values[at] = load_slot(l, counter);
     l->round = count_up(l, rounds);
@@ -229,7 +229,7 @@ void lower_loop(lowering *l, tinct_ref at)
     l->idle = f->masked ? loop.latch : outer_idle;
     lower_rounds(l, at,
                  inst->op == TINCT_OP_FOR
-                     ? new_variable(l, value_as(l, inst->args[0], f->shape == SHAPE_VARYING))
+                     ? variable_for(l, at, value_as(l, inst->args[0], f->shape == SHAPE_VARYING))
                      : NULL);
     l->loop = outer_loop;
     l->idle = outer_idle;
@@ -291,7 +291,7 @@ static LLVMValueRef lower_value(lowering *l, tinct_ref at)
     case TINCT_OP_FRAME:
     case TINCT_OP_SCRATCH:
     case TINCT_OP_SIZE: return l->target->launch_value(l, inst);
-    case TINCT_OP_VAR: return new_variable(l, value_as(l, inst->args[0], !is_uniform(l, at)));
+    case TINCT_OP_VAR: return variable_for(l, at, value_as(l, inst->args[0], !is_uniform(l, at)));
     case TINCT_OP_GET: return load_slot(l, l->values[inst->args[0]]);
     case TINCT_OP_LOCAL: return lower_local(l, at);
     case TINCT_OP_LOAD: return lower_load(l, at);

@@ -57,6 +57,12 @@ choice choose_usually(lowering *l, LLVMValueRef condition);
 void end_way(lowering *l, const choice *c, LLVMValueRef result, LLVMBasicBlockRef next);
 LLVMValueRef end_choice(lowering *l, const choice *c, LLVMValueRef result);
 
+/* slots.c */
+struct spares *new_spares(tinct_arena *arena, const tinct_function *function); /* or NULL */
+
+/* As new_variable, for a slot that only this `var` or loop needs. */
+LLVMValueRef variable_for(const lowering *l, tinct_ref at, LLVMValueRef first);
+
 /* lanes.c */
 
 /* A vector as it is, or the one that has this scalar in lane 0. */

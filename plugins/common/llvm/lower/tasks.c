@@ -31,6 +31,7 @@ static void start_afresh(lowering *l, const facts *known)
                     .call_depth = integer(l->i32, 0),
                     .values = TINCT_NEW(l->arena, LLVMValueRef, size),
                     .kept = TINCT_NEW(l->arena, LLVMValueRef, size),
+                    .spares = new_spares(l->arena, known->function),
                     .hoisted = TINCT_NEW(l->arena, bool, size)};
     use_facts(l, known);
     l->mask_slot = new_slot(l, LLVMTypeOf(l->all_lanes));

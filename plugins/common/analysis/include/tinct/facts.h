@@ -129,6 +129,9 @@ static inline bool is_library_maths(tinct_op op)
 /* The instruction after `at` that can run: the side of an `if` that is never taken is left out. */
 tinct_ref next_live(const facts *known, tinct_ref at);
 
+/* Where each value is last needed. One that a loop uses lives to that loop's end. */
+tinct_ref *find_lifetimes(tinct_arena *arena, const tinct_function *task);
+
 /* A bound on how often a `for` repeats. */
 wide most_trips(const facts *known, const tinct_inst *loop);
 

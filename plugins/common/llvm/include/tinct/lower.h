@@ -87,6 +87,7 @@ struct lowering {
     LLVMValueRef *values; /* a scalar for what is uniform, and lane 0 for what is linear */
     LLVMValueRef *kept;   /* by load: the slot that holds its cell */
     bool *hoisted;
+    struct spares *spares;      /* slots to use again, or NULL */
     const LLVMValueRef *inputs; /* of a part: what each `arg` is */
     const updates *updates;     /* NULL in serial code */
     struct batch *batch;        /* of updates that wait to be applied */
@@ -182,7 +183,7 @@ LLVMValueRef floor_divide(lowering *l, LLVMValueRef x, LLVMValueRef divisor);
 LLVMValueRef to_word(lowering *l, LLVMValueRef x);
 LLVMValueRef from_word(lowering *l, tinct_type type, LLVMValueRef word);
 
-/* Small change: build.c, lanes.c */
+/* Small change: build.c, lanes.c, slots.c */
 
 LLVMTypeRef scalar_type(const lowering *l, tinct_type type);
 
