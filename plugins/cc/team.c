@@ -58,16 +58,26 @@ static uint32_t affordable_helpers(uint32_t wanted)
 }
 #endif
 
+static void serve(team *self)
+{
+#ifdef _OPENMP
+#pragma omp barrier
+#pragma omp single nowait
+#endif
+    os_semaphore_post(&self->ended); /* all have started */
+    for (os_semaphore_take(&self->begun); self->work; os_semaphore_take(&self->begun)) {
+        take_job(self);
+        os_semaphore_post(&self->ended);
+    }
+}
+
 static void *lead(void *data)
 {
     team *self = data;
 #ifdef _OPENMP
 #pragma omp parallel num_threads(affordable_helpers(self->helpers))
 #endif
-    for (os_semaphore_take(&self->begun); self->work; os_semaphore_take(&self->begun)) {
-        take_job(self);
-        os_semaphore_post(&self->ended);
-    }
+    serve(self);
 #ifdef _OPENMP
     /* This waits for the helpers to end. Left to themselves they would do so later, and load a
      * library on the way; a fork at that moment gives a child in which dlopen aborts. */
@@ -76,11 +86,15 @@ static void *lead(void *data)
     return NULL;
 }
 
+/* It waits for the helpers to start, in which they allocate: a fork at that moment would leave a
+ * lock held in the child, if the host's allocator does not guard against that. */
 static void start(team *self)
 {
     os_semaphore_reset(&self->begun);
     os_semaphore_reset(&self->ended);
     self->process = os_start_thread(&self->leader, lead, self, NULL, 0) ? os_process_id() : 0;
+    if (self->process)
+        os_semaphore_take(&self->ended);
 }
 
 static void wake(team *self, uint32_t count)
